@@ -1,5 +1,7 @@
-//! Project tasks: `cargo xtask test`, `ci`, `python` and `javascript`.
+//! Project tasks. `cargo xtask` lists them.
 
+#[cfg(target_os = "linux")]
+mod bench;
 mod cargo;
 mod ci;
 mod deny;
@@ -19,6 +21,8 @@ usage: cargo xtask test [-p PACKAGE]... [FILTER]...
            install the real servers and run every test; the test binaries get the filters
        cargo xtask ci [-p PACKAGE]...
            check formatting, lints, documentation and dependencies, then run every test
+       cargo xtask bench [--help]
+           measure release builds against their peers
        cargo xtask python
            check the Python files with ruff and mypy, as ci does
        cargo xtask javascript
@@ -47,6 +51,8 @@ fn run(mut arguments: impl Iterator<Item = String>) -> Result<()> {
     match task.as_deref() {
         Some("test") => test::run(&packages, &filters),
         Some("ci") if filters.is_empty() => ci::run(&packages),
+        #[cfg(target_os = "linux")]
+        Some("bench") => bench::run(&filters),
         Some("python") if filters.is_empty() => python::run(),
         Some("javascript") if filters.is_empty() => javascript::run(),
         _ => bail!("no such task\n{USAGE}"),

@@ -62,6 +62,8 @@ pub use moto::Moto;
 pub use pattern::pattern;
 #[cfg(unix)]
 pub use postgres::Postgres;
+#[cfg(unix)]
+pub use process::servers_cpu_time;
 pub use proxy::{Direction, Proxy};
 pub use rerun::{is_rerun, rerun};
 pub use scripted_http::{Reply, Request, ScriptedHttp};

@@ -1,4 +1,5 @@
-//! A private certificate authority, and a server certificate for `127.0.0.1`.
+//! A private certificate authority, and a server certificate for `127.0.0.1`, and for a proxy
+//! on `127.0.0.2`.
 
 use std::fs;
 use std::process::Command;
@@ -19,7 +20,7 @@ pub(super) fn issue(folder: &RunFolder, self_signed: bool) -> Result<()> {
         openssl
             .current_dir(folder.path())
             .args("req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256".split(' '))
-            .args(["-addext", "subjectAltName=IP:127.0.0.1", "-subj", &format!("/CN=dp {name}")])
+            .args(["-addext", "subjectAltName=IP:127.0.0.1,IP:127.0.0.2", "-subj", &format!("/CN=dp {name}")])
             .args(["-keyout", &format!("{name}.key"), "-out", &format!("{name}.pem")]);
         openssl
     };

@@ -20,6 +20,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use crate::net::lock;
 pub(crate) use account::{HOME, PASSWD};
 pub(crate) use folder::RunFolder;
+pub use tree::servers_cpu_time;
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const START_ATTEMPTS: usize = 5;

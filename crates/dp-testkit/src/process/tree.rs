@@ -3,9 +3,11 @@
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, getpid, kill_process};
 
 const PATIENCE: Duration = Duration::from_secs(5);
+/// The unit of the times in `/proc`, whatever the kernel's own.
+const TICK: Duration = Duration::from_millis(10);
 
 pub(super) fn descendants(ancestor: Pid) -> Vec<Pid> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
@@ -23,6 +25,12 @@ pub(super) fn descendants(ancestor: Pid) -> Vec<Pid> {
         }
     }
     found
+}
+
+/// The CPU time that this process's running servers have used, their ended sessions included.
+pub fn servers_cpu_time() -> Duration {
+    let ticks = descendants(getpid()).into_iter().filter_map(status).map(|status| status.cpu_ticks);
+    TICK * ticks.sum::<u32>()
 }
 
 pub(super) fn kill(processes: Vec<Pid>) {
@@ -48,6 +56,8 @@ fn wait_for_each(mut processes: Vec<Pid>, wanted: impl Fn(char) -> bool) {
 struct Status {
     state: char,
     parent: Pid,
+    /// User and system time, its own and that of the children it has waited for.
+    cpu_ticks: u32,
 }
 
 fn status(pid: Pid) -> Option<Status> {
@@ -55,5 +65,7 @@ fn status(pid: Pid) -> Option<Status> {
     let (_pid_and_name, rest) = line.rsplit_once(") ")?;
     let mut fields = rest.split(' ');
     let state = fields.next()?.chars().next()?;
-    Some(Status { state, parent: Pid::from_raw(fields.next()?.parse().ok()?)? })
+    let parent = Pid::from_raw(fields.next()?.parse().ok()?)?;
+    let cpu_ticks = fields.skip(9).take(4).filter_map(|ticks| ticks.parse::<u32>().ok()).sum();
+    Some(Status { state, parent, cpu_ticks })
 }

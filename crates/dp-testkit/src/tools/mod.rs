@@ -7,6 +7,7 @@ pub(crate) mod engines;
 pub(crate) mod hadoop;
 mod npm;
 pub(crate) mod pam_shim;
+mod peers;
 mod python;
 pub(crate) mod spark;
 mod table;
@@ -21,6 +22,7 @@ use etcetera::BaseStrategy;
 
 use crate::command::Run;
 pub(crate) use debian::library_folder;
+pub use peers::{GNU_TIME, PEERS};
 pub use python::interpreter;
 #[cfg(all(unix, feature = "stand-ins"))]
 pub(crate) use table::VENDOR_CLIENTS;

@@ -1,0 +1,88 @@
+//! `cargo xtask bench`: measures release builds, and prints Markdown tables.
+
+mod measure;
+mod table;
+mod transfers;
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use crate::cargo::{cargo, succeed};
+
+const USAGE: &str = "\
+usage: cargo xtask bench [--runs N] [--no-build] [WORD]...
+Words narrow the run. Where none of a kind is given, all of that kind run.
+  parts:    loopback delayed tenfold unchanged
+  servers:  s3 sftp ftp hdfs
+  cases:    large-up large-down small-up small-down
+  clients:  dp rclone s5cmd openssh";
+
+const PARTS: [&str; 4] = ["loopback", "delayed", "tenfold", "unchanged"];
+
+/// What the command line asks for.
+#[derive(Debug)]
+struct Selection {
+    words: Vec<String>,
+    runs: usize,
+    builds: bool,
+}
+
+impl Selection {
+    fn parse(arguments: &[String]) -> Result<Self> {
+        let mut selection = Self { words: Vec::new(), runs: 3, builds: true };
+        let mut arguments = arguments.iter();
+        while let Some(argument) = arguments.next() {
+            match argument.as_str() {
+                "--no-build" => selection.builds = false,
+                "--runs" => {
+                    let runs = arguments.next().and_then(|runs| runs.parse().ok());
+                    selection.runs = runs.filter(|runs| *runs > 0).context(USAGE)?;
+                }
+                word => {
+                    ensure!(PARTS.contains(&word) || transfers::knows(word), "{USAGE}");
+                    selection.words.push(word.to_owned());
+                }
+            }
+        }
+        Ok(selection)
+    }
+
+    /// Whether `word` is named, or else none of its `kind`.
+    fn includes(&self, word: &str, kind: &[&str]) -> bool {
+        let is_named = |word: &&str| self.words.iter().any(|named| named == word);
+        is_named(&word) || !kind.iter().any(is_named)
+    }
+
+    fn has_part(&self, part: &str) -> bool {
+        self.includes(part, &PARTS)
+    }
+
+    /// The release build of one of our programs.
+    fn program(&self, name: &str) -> Result<PathBuf> {
+        if self.builds {
+            // One selection for both programs, so that they share their dependencies.
+            let packages = ["--package", "dp-cli", "--package", "dp-catalog"];
+            succeed(cargo().args(["build", "--release", "--bin", name]).args(packages))?;
+        }
+        let metadata = cargo().args(["metadata", "--no-deps", "--format-version=1"]).output()?;
+        let metadata: Value = serde_json::from_slice(&metadata.stdout)?;
+        let target = metadata["target_directory"].as_str().context("cargo named no target")?;
+        Ok([target, "release", name].iter().collect())
+    }
+}
+
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
+    let selection = Selection::parse(arguments)?;
+    println!("{}\n", hardware()?);
+    transfers::run(&selection)
+}
+
+fn hardware() -> Result<String> {
+    let processors = fs::read_to_string("/proc/cpuinfo").context("the benchmark needs Linux")?;
+    let model = processors.lines().find_map(|line| line.strip_prefix("model name"));
+    let model = model.unwrap_or("unnamed").trim_start_matches([' ', '\t', ':']);
+    Ok(format!("{} cores, {model}", std::thread::available_parallelism()?))
+}

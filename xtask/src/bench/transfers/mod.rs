@@ -1,0 +1,206 @@
+//! The `dp` command against rclone, s5cmd and OpenSSH's sftp, all with their default settings.
+
+mod client;
+mod data;
+mod delay;
+mod race;
+mod server;
+
+use std::fs::{self, File};
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::Selection;
+use super::measure::{Usage, measure};
+use super::table::{print_head, print_row};
+use client::{Client, Clients, Direction};
+use data::Files;
+use race::Race;
+use server::Server;
+
+const CASE_NAMES: [&str; 4] = ["large-up", "large-down", "small-up", "small-down"];
+const CASES: [(Files, Direction); 4] = [
+    (Files::LARGE, Direction::Up),
+    (Files::LARGE, Direction::Down),
+    (Files::SMALL, Direction::Up),
+    (Files::SMALL, Direction::Down),
+];
+const UNCHANGED: Files = Files { count: 100_000, size: 1024 };
+/// A peer that takes a file at a time needs minutes over a long path.
+const RACE_LIMIT: Duration = Duration::from_secs(40);
+const LONG_LIMIT: Duration = Duration::from_secs(1800);
+
+pub(super) fn knows(word: &str) -> bool {
+    [server::NAMES, client::NAMES, CASE_NAMES].as_flattened().contains(&word)
+}
+
+pub(super) fn run(selection: &Selection) -> Result<()> {
+    type Part = fn(&Bench<'_>, &Server) -> Result<()>;
+    let tenfold_columns =
+        ["Server", "Case", "dp: wall s / CPU s / MiB", "Wall time over a tenth's"];
+    let parts: [(&str, &str, &[&str], Part); 4] = [
+        ("loopback", "Over loopback", &race::COLUMNS, |bench, server| bench.loopback(server)),
+        ("delayed", "With a 50 ms round trip", &race::COLUMNS, |bench, server| {
+            bench.delayed(server)
+        }),
+        ("tenfold", "At ten times the size", &tenfold_columns, |bench, server| {
+            bench.tenfold(server)
+        }),
+        ("unchanged", "A sync of unchanged files", &race::COLUMNS, |bench, server| {
+            bench.unchanged(server)
+        }),
+    ];
+    if !parts.iter().any(|(name, ..)| selection.has_part(name)) {
+        return Ok(());
+    }
+    let scratch = tempfile::Builder::new().prefix("dp-bench-").tempdir()?;
+    let bench = Bench { selection, dp: selection.program("dp")?, scratch: scratch.path() };
+    for (_, title, columns, part) in parts.iter().filter(|(name, ..)| selection.has_part(name)) {
+        print_head(title, columns);
+        for name in server::NAMES.iter().filter(|name| selection.includes(name, &server::NAMES)) {
+            part(&bench, &Server::start(name))?;
+        }
+    }
+    Ok(())
+}
+
+struct Bench<'a> {
+    selection: &'a Selection,
+    dp: PathBuf,
+    scratch: &'a Path,
+}
+
+impl Bench<'_> {
+    fn loopback(&self, server: &Server) -> Result<()> {
+        self.compare(server, Ipv4Addr::LOCALHOST)
+    }
+
+    fn delayed(&self, server: &Server) -> Result<()> {
+        let ports = server.proxied_ports();
+        if ports.is_empty() {
+            return Ok(());
+        }
+        ports.into_iter().try_for_each(delay::forward)?;
+        self.compare(server, delay::ADDRESS)
+    }
+
+    fn compare(&self, server: &Server, host: Ipv4Addr) -> Result<()> {
+        let clients = Clients::new(server, host, &self.dp)?;
+        for (files, direction) in self.cases() {
+            let entrants = self.chosen(server.clients());
+            let race = self.race(&clients, &entrants, files, direction, RACE_LIMIT)?;
+            print_case(server, &case_label(files, direction), &race.cells());
+        }
+        Ok(())
+    }
+
+    fn tenfold(&self, server: &Server) -> Result<()> {
+        let clients = Clients::new(server, Ipv4Addr::LOCALHOST, &self.dp)?;
+        for (files, direction) in self.cases() {
+            let alone = |files| self.race(&clients, &[Client::Dp], files, direction, LONG_LIMIT);
+            let (tenth, whole) = (alone(files)?, alone(files.tenfold())?);
+            let (tenth, usage) = tenth.dp().zip(whole.dp()).context("dp ran out of time")?;
+            let cells = [whole.figures(Some(usage)), format!("{:.1}", usage.wall / tenth.wall)];
+            print_case(server, &case_label(files.tenfold(), direction), &cells);
+        }
+        Ok(())
+    }
+
+    fn unchanged(&self, server: &Server) -> Result<()> {
+        let clients = Clients::new(server, Ipv4Addr::LOCALHOST, &self.dp)?;
+        let (local, remote) = (self.originals(UNCHANGED)?, "unchanged");
+        self.seed(server, UNCHANGED, remote)?;
+        let entrants = self.chosen(&[Client::Dp, Client::Rclone]);
+        let race = Race::run(&entrants, self.selection.runs, LONG_LIMIT.as_secs_f64(), |client| {
+            self.measure(&clients.sync(client, &local, remote), LONG_LIMIT)
+        })?;
+        clients.verify(UNCHANGED, &local, remote)?;
+        print_case(server, &UNCHANGED.label(), &race.cells());
+        Ok(())
+    }
+
+    fn race(
+        &self,
+        clients: &Clients<'_>,
+        entrants: &[Client],
+        files: Files,
+        direction: Direction,
+        limit: Duration,
+    ) -> Result<Race> {
+        let direct = Clients::new(clients.server, Ipv4Addr::LOCALHOST, &self.dp)?;
+        let (originals, copies) = (self.originals(files)?, self.scratch.join("copies"));
+        let (runs, seconds) = (self.selection.runs, limit.as_secs_f64());
+        if direction == Direction::Up {
+            return Race::run(entrants, runs, seconds, |client| {
+                let remote = format!("{}-{:x}", client.name(), fastrand::u32(..));
+                let copy = clients.copy(client, direction, files, &originals, &remote)?;
+                let usage = self.measure(&copy, limit)?;
+                if usage.is_some() {
+                    direct.verify(files, &originals, &remote)?;
+                    direct.remove(&remote)?;
+                }
+                Ok(usage)
+            });
+        }
+        self.seed(clients.server, files, "source")?;
+        let race = Race::run(entrants, runs, seconds, |client| {
+            let copy = clients.copy(client, direction, files, &copies, "source")?;
+            let usage = self.measure(&copy, limit)?;
+            if usage.is_some() {
+                files.verify(&originals, &copies)?;
+            }
+            fs::remove_dir_all(&copies)?;
+            Ok(usage)
+        })?;
+        direct.remove("source")?;
+        Ok(race)
+    }
+
+    /// dp uploads them, so that it has its checksums to verify when it reads them.
+    fn seed(&self, server: &Server, files: Files, remote: &str) -> Result<()> {
+        let direct = Clients::new(server, Ipv4Addr::LOCALHOST, &self.dp)?;
+        let copy =
+            direct.copy(Client::Dp, Direction::Up, files, &self.originals(files)?, remote)?;
+        measure(&copy, LONG_LIMIT)?.map(drop).context("dp ran out of time")
+    }
+
+    fn measure(&self, command: &Command, limit: Duration) -> Result<Option<Usage>> {
+        // No run pays for writing out what the one before left in memory.
+        rustix::fs::syncfs(File::open(self.scratch)?)?;
+        measure(command, limit)
+    }
+
+    /// The folder with `files`, which are written when first needed.
+    fn originals(&self, files: Files) -> Result<PathBuf> {
+        let folder = self.scratch.join(format!("{}-of-{}", files.count, files.size));
+        if !folder.exists() {
+            files.write(&folder)?;
+        }
+        Ok(folder)
+    }
+
+    fn cases(&self) -> impl Iterator<Item = (Files, Direction)> {
+        let is_chosen = |name: &str| self.selection.includes(name, &CASE_NAMES);
+        CASE_NAMES
+            .into_iter()
+            .zip(CASES)
+            .filter_map(move |(name, case)| is_chosen(name).then_some(case))
+    }
+
+    fn chosen(&self, clients: &[Client]) -> Vec<Client> {
+        let is_chosen = |client: &Client| self.selection.includes(client.name(), &client::NAMES);
+        clients.iter().copied().filter(is_chosen).collect()
+    }
+}
+
+fn case_label(files: Files, direction: Direction) -> String {
+    format!("{} {}", files.label(), if direction == Direction::Up { "up" } else { "down" })
+}
+
+fn print_case(server: &Server, case: &str, cells: &[String]) {
+    print_row(&[&[server.label().to_owned(), case.to_owned()], cells].concat());
+}
