@@ -1,0 +1,1 @@
+//! Any dp connection as an `ObjectStore`.
