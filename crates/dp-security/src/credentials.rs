@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use zeroize::Zeroizing;
@@ -17,8 +18,11 @@ use crate::{CredentialsError, CredentialsErrorKind, well_known_key};
 /// shared.clear();
 /// ```
 #[derive(Default)]
+// An `Arc` of it then has its count on a cache line of its own.
+#[repr(align(64))]
 pub struct Credentials {
-    secrets: BTreeMap<String, Secret>,
+    /// In key order.
+    secrets: Arc<[(String, Secret)]>,
     expires_on: Option<SystemTime>,
 }
 
@@ -96,7 +100,8 @@ impl Credentials {
 
     /// The value under `key`, if there is one.
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.secrets.get(key).map(|secret| secret.value.as_str())
+        let index = self.secrets.binary_search_by_key(&key, |(key, _)| key).ok()?;
+        Some(&self.secrets[index].1.value)
     }
 
     /// The value under `key`, or an error that names it and the keys that are present.
@@ -114,7 +119,7 @@ impl Credentials {
 
     /// The keys as one line that is safe to print.
     pub fn key_names(&self) -> String {
-        let name = |(key, secret): (&String, &Secret)| match secret.quirks.unprintable_key {
+        let name = |(key, secret): &(String, Secret)| match secret.quirks.unprintable_key {
             true => "(a line that is not key=value; if the file is one value, name its `key`)"
                 .to_owned(),
             false => key.escape_debug().to_string(),
@@ -143,7 +148,12 @@ impl Credentials {
 
     /// An independent snapshot. There is no `Clone`, so that each copy of a secret is deliberate.
     pub fn copy(&self) -> Self {
-        Self { secrets: self.secrets.clone(), expires_on: self.expires_on }
+        Self { secrets: self.secrets.iter().cloned().collect(), expires_on: self.expires_on }
+    }
+
+    /// The same values in the same memory, which is wiped when the last of them goes.
+    pub(crate) fn alias(&self) -> Self {
+        Self { secrets: Arc::clone(&self.secrets), expires_on: self.expires_on }
     }
 
     /// Wipes and removes every value.
@@ -164,20 +174,20 @@ impl Credentials {
         let other_access_key = self
             .get(Self::ACCESS_KEY)
             .is_some_and(|key| Some(key) != fallback.get(Self::ACCESS_KEY));
-        let mut merged = self.copy();
-        for (key, secret) in &fallback.secrets {
+        let mut secrets: BTreeMap<_, _> = self.secrets.iter().cloned().collect();
+        for (key, secret) in fallback.secrets.iter() {
             if !(other_access_key && key == Self::SESSION_TOKEN) {
-                merged.secrets.entry(key.clone()).or_insert_with(|| secret.clone());
+                secrets.entry(key.clone()).or_insert_with(|| secret.clone());
             }
         }
-        merged
+        CredentialsBuilder { secrets, expires_on: self.expires_on }.build()
     }
 
     /// Likely reasons why a server refused these values, such as quotes typed around a password.
     /// They name keys, never values.
     pub fn refusal_hints(&self) -> Vec<String> {
         let mut hints = Vec::new();
-        for (key, secret) in &self.secrets {
+        for (key, secret) in self.secrets.iter() {
             // Key text is not sent as it stands, and normally ends in a line break.
             if well_known_key(key).is_some_and(|key| key != Self::PRIVATE_KEY) {
                 hints.extend(secret.oddities().map(|oddity| format!("`{key}` {oddity}")));
@@ -236,10 +246,17 @@ impl fmt::Debug for Credentials {
 ///     .build();
 /// assert_eq!(credentials.get("token"), Some("abc"));
 /// ```
-#[derive(Debug, Default)]
+#[derive(Default)]
 #[must_use]
 pub struct CredentialsBuilder {
-    credentials: Credentials,
+    secrets: BTreeMap<String, Secret>,
+    expires_on: Option<SystemTime>,
+}
+
+impl fmt::Debug for CredentialsBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CredentialsBuilder").finish_non_exhaustive()
+    }
 }
 
 impl CredentialsBuilder {
@@ -254,18 +271,18 @@ impl CredentialsBuilder {
         value: Zeroizing<String>,
         quirks: Quirks,
     ) -> Self {
-        self.credentials.secrets.insert(key, Secret { value, quirks });
+        self.secrets.insert(key, Secret { value, quirks });
         self
     }
 
     /// Sets when the values stop working. This is what makes connectors resolve again in time.
     pub fn expires_on(mut self, time: impl Into<Option<SystemTime>>) -> Self {
-        self.credentials.expires_on = time.into();
+        self.expires_on = time.into();
         self
     }
 
     /// Finishes the credentials.
     pub fn build(self) -> Credentials {
-        self.credentials
+        Credentials { secrets: self.secrets.into_iter().collect(), expires_on: self.expires_on }
     }
 }

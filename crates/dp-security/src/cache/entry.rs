@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use super::handles::Handles;
 use crate::{Clock, Credentials, SystemClock};
 
 #[derive(Clone)]
@@ -38,14 +39,14 @@ pub(super) enum Age {
 
 #[derive(Clone)]
 pub(super) struct Entry {
-    pub(super) credentials: Arc<Credentials>,
+    handles: Handles,
     fetched_at: SystemTime,
     due_at: Option<SystemTime>,
     stale_at: Option<SystemTime>,
 }
 
 impl Entry {
-    pub(super) fn new(credentials: Arc<Credentials>, policy: &Policy) -> Self {
+    pub(super) fn new(credentials: &Credentials, policy: &Policy) -> Self {
         let now = policy.clock.now();
         let expiry = credentials.expires_on();
         let due_at = expiry.map(|expiry| {
@@ -55,7 +56,11 @@ impl Entry {
         let time_to_live =
             policy.time_to_live.or(policy.time_to_live_without_expiry.filter(|_| expiry.is_none()));
         let stale_at = time_to_live.and_then(|time_to_live| now.checked_add(time_to_live));
-        Self { credentials, fetched_at: now, due_at, stale_at }
+        Self { handles: Handles::of(credentials), fetched_at: now, due_at, stale_at }
+    }
+
+    pub(super) fn credentials(&self) -> &Arc<Credentials> {
+        self.handles.for_this_thread()
     }
 
     pub(super) fn made_stale(&self) -> Self {
@@ -66,7 +71,7 @@ impl Entry {
         let reached = |time: Option<SystemTime>| time.is_some_and(|time| time <= now);
         // A clock that was set back must not stretch the time to live.
         let clock_set_back = self.stale_at.is_some() && now < self.fetched_at;
-        if self.credentials.is_expired_at(now) {
+        if self.credentials().is_expired_at(now) {
             Age::Expired
         } else if reached(self.stale_at) || clock_set_back {
             Age::Stale

@@ -1,4 +1,5 @@
 mod entry;
+mod handles;
 mod store;
 
 use std::fmt;

@@ -47,7 +47,7 @@ impl Store {
     pub(super) fn fresh(&self, now: SystemTime) -> Option<Arc<Credentials>> {
         let entry = self.entry.load();
         let entry = entry.as_ref().filter(|entry| entry.age(now) == Age::Fresh)?;
-        Some(Arc::clone(&entry.credentials))
+        Some(Arc::clone(entry.credentials()))
     }
 
     pub(super) async fn resolve(self: &Arc<Self>, policy: &Policy) -> Resolved {
@@ -79,7 +79,11 @@ impl Store {
 
     pub(super) fn forget(&self, used: &Credentials) {
         let _state = self.state();
-        if self.entry.load().as_ref().is_some_and(|entry| entry.credentials.has_same_secrets(used))
+        if self
+            .entry
+            .load()
+            .as_ref()
+            .is_some_and(|entry| entry.credentials().has_same_secrets(used))
         {
             self.entry.store(None);
         }
@@ -111,7 +115,7 @@ impl Store {
     fn usable(&self, policy: &Policy) -> Option<(Arc<Credentials>, Age)> {
         let entry = self.entry.load_full()?;
         let age = entry.age(policy.clock.now());
-        (age != Age::Expired).then(|| (Arc::clone(&entry.credentials), age))
+        (age != Age::Expired).then(|| (Arc::clone(entry.credentials()), age))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -155,9 +159,7 @@ impl Fetch {
         match resolved {
             Ok(credentials) => {
                 state.failure = None;
-                self.store
-                    .entry
-                    .store(Some(Arc::new(Entry::new(Arc::clone(credentials), &self.policy))));
+                self.store.entry.store(Some(Arc::new(Entry::new(credentials, &self.policy))));
             }
             Err(error) => {
                 if self.store.usable(&self.policy).is_some() {

@@ -220,3 +220,21 @@ async fn a_hit_allocates_nothing() {
     });
     assert_eq!(allocations.count_total, 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn threads_share_the_cached_secret_but_not_a_reference_count() {
+    let cache = Store::leasing(3600).cache();
+    token(&cache).await;
+    let hit = || {
+        let mut context = std::task::Context::from_waker(std::task::Waker::noop());
+        match std::pin::pin!(cache.resolve()).poll(&mut context) {
+            std::task::Poll::Ready(credentials) => credentials.unwrap(),
+            std::task::Poll::Pending => panic!("a hit does not wait"),
+        }
+    };
+    let hits: Vec<_> =
+        (0..8).map(|_| std::thread::scope(|scope| scope.spawn(hit).join().unwrap())).collect();
+    let secret = |index: usize| hits[index].get(Credentials::TOKEN).unwrap().as_ptr();
+    assert!((1..hits.len()).all(|index| secret(index) == secret(0)));
+    assert!(hits.iter().any(|other| !Arc::ptr_eq(other, &hits[0])));
+}
