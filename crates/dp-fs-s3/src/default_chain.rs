@@ -3,13 +3,13 @@ use std::sync::Arc;
 use aws_config::default_provider::credentials::DefaultCredentialsChain;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_credential_types::provider::error::CredentialsError as ChainError;
+use dp_security::store::causes;
 use dp_security::{
     CachingCredentialsResolver, Credentials, CredentialsError, SharedResolver,
     SuppliedCredentialsResolver,
 };
 
 use crate::client::unlogged;
-use crate::error::causes;
 
 /// The AWS default chain as a resolver, so that its credentials rotate like any others.
 pub(crate) fn default_chain() -> SharedResolver {

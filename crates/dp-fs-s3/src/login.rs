@@ -14,8 +14,9 @@ use aws_smithy_http_client::proxy::ProxyConfig;
 use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
 use aws_smithy_runtime_api::client::http::{SharedHttpConnector, http_client_fn};
 use dp_fs::connector::{Authentication, Connector, Session};
-use dp_fs::{Error, ErrorKind, FilePath, PublicUrl, Result, async_trait};
+use dp_fs::{Error, ErrorKind, FilePath, Result, async_trait};
 use dp_security::Credentials;
+use dp_security::store::StoreUrl;
 
 use crate::client::{Clients, Learnt, is_region, unlogged};
 use crate::object::check_bucket;
@@ -34,9 +35,9 @@ impl Address {
     pub(crate) fn checked(mut self) -> Result<Self> {
         self.bucket.as_deref().map(check_bucket).transpose()?;
         if let Some(endpoint) = &mut self.endpoint {
-            let url: PublicUrl = endpoint.parse()?;
-            url.require_scheme(&["https", "http"])?;
-            *endpoint = url.as_str().trim_end_matches('/').to_owned();
+            let url: StoreUrl =
+                endpoint.parse().map_err(|error| Error::new(ErrorKind::InvalidInput, error))?;
+            *endpoint = url.to_string();
         }
         match &self.region {
             Some(region) if !is_region(region) => Err(Error::new(

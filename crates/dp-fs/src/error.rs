@@ -3,13 +3,10 @@ use std::fmt::{self, Display};
 use std::io;
 use std::time::Duration;
 
-use dp_security::{Credentials, CredentialsError};
+use dp_security::{Credentials, CredentialsError, redact};
 
 /// The result of a file system operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// Shorter values would match ordinary words of a message.
-const SHORTEST_REDACTED_SECRET: usize = 4;
 
 /// What went wrong, in the same terms for every connector.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -159,11 +156,8 @@ impl Error {
 
     /// Removes any secret that a server echoed.
     pub(crate) fn redacted(mut self, credentials: &Credentials) -> Self {
-        for (key, secret) in credentials.iter() {
-            if key != Credentials::USERNAME && secret.len() >= SHORTEST_REDACTED_SECRET {
-                self.0.message = self.0.message.replace(secret, "[redacted]");
-            }
-        }
+        let secrets = credentials.iter().filter(|(key, _)| *key != Credentials::USERNAME);
+        self.0.message = redact(&self.0.message, secrets.map(|(_, secret)| secret));
         self
     }
 }

@@ -12,13 +12,14 @@ use aws_config::provider_config::ProviderConfig;
 use aws_credential_types::provider::error::CredentialsError as ProviderError;
 use aws_credential_types::provider::{self, ProvideCredentials};
 use aws_types::region::Region;
+use dp_security::store::{causes, quote};
 use dp_security::{
     CachingCredentialsResolver, Credentials, CredentialsError, CredentialsResolverRegistry,
     ResolverDefinition, SharedResolver,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::sdk::{STS_REGION, causes, region_from_variables, share, store, unlogged};
+use crate::sdk::{STS_REGION, region_from_variables, share, store, unlogged};
 
 /// The AWS default chain: environment variables, the current profile, web identity, and then the
 /// container's or the instance's role.
@@ -72,7 +73,7 @@ pub(crate) async fn region(profile: Option<&str>) -> Option<Region> {
 fn convert(found: provider::Result) -> Result<Credentials, CredentialsError> {
     let keys = found.map_err(|error| {
         // The outermost message only says that there was an error.
-        CredentialsError::failed(causes(error.source().unwrap_or(&error)))
+        CredentialsError::failed(quote(&causes(error.source().unwrap_or(&error)), []))
     })?;
     let pair = Credentials::builder()
         .expires_on(keys.expiry())

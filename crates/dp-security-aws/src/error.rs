@@ -4,10 +4,8 @@ use std::fmt::Display;
 use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
-use dp_security::store::quote;
+use dp_security::store::{causes, quote};
 use dp_security::{Credentials, CredentialsError};
-
-use crate::sdk::causes;
 
 /// The codes with which a service refuses the caller's keys or web identity token.
 const BAD_LOGIN: &[&str] = &[

@@ -1,12 +1,10 @@
 //! What every use of the AWS SDK needs.
 
-use std::error::Error;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
-use std::{env, fmt, iter};
+use std::{env, fmt};
 
 use aws_types::region::Region;
-use dp_security::store::quote;
 use dp_security::{
     CachingCredentialsResolver, Credentials, CredentialsError, CredentialsResolver, Resolution,
     SharedResolver,
@@ -71,17 +69,4 @@ pub(crate) fn variable(name: &str) -> Option<String> {
 
 pub(crate) fn region_from_variables() -> Option<Region> {
     variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION")).map(Region::new)
-}
-
-/// An error and its causes, each up to where a request or a program's output may be quoted.
-pub(crate) fn causes(error: &(dyn Error + 'static)) -> String {
-    let opening = |cause: &(dyn Error + 'static)| {
-        let text = cause.to_string();
-        let line = text.lines().next().unwrap_or_default();
-        line.split(" Stderr:").next().unwrap_or_default().to_owned()
-    };
-    let mut all: Vec<String> =
-        iter::successors(Some(error), |e| (*e).source()).map(opening).collect();
-    all.dedup();
-    quote(&all.join(": "), [])
 }

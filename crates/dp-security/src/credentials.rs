@@ -37,6 +37,7 @@ struct Secret {
 pub(crate) struct Quirks {
     /// The key may be a bare secret that was taken for a name, so it is never printed.
     pub(crate) unprintable_key: bool,
+    pub(crate) lacks_separator: bool,
     pub(crate) lost_backslash: bool,
 }
 

@@ -7,18 +7,23 @@ mod definition;
 mod document;
 mod error;
 mod keys;
+mod public_url;
+mod redact;
 mod registry;
 mod resolver;
 mod resolvers;
 pub mod store;
 mod system_properties;
+mod wiped;
 
 pub use cache::CachingCredentialsResolver;
 pub use clock::{Clock, ManualClock, SystemClock};
 pub use credentials::{Credentials, CredentialsBuilder};
-pub use definition::{ResolverDefinition, anchored, secret_refusal};
+pub use definition::{ResolverDefinition, anchored, secret_refusal, value_refusal};
 pub use error::{CredentialsError, CredentialsErrorKind};
 pub use keys::well_known_key;
+pub use public_url::{PublicUrl, split_port};
+pub use redact::redact;
 pub use registry::CredentialsResolverRegistry;
 pub use resolver::{CredentialsResolver, Resolution, SharedResolver};
 pub use resolvers::{
@@ -27,3 +32,4 @@ pub use resolvers::{
     SuppliedCredentialsResolver, SystemPropertyCredentialsResolver,
 };
 pub use system_properties::SystemProperties;
+pub use wiped::{WipedBytes, WipedJson};

@@ -1,29 +1,33 @@
 use std::fmt;
 use std::str::FromStr;
 
+use dp_security::store::StoreUrl;
 use serde::{Deserialize, Serialize};
-use url::{Host, Url};
+use url::Url;
 
-use crate::{Error, ErrorKind, PublicUrl, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// The address of a service: HTTPS, or plain HTTP on loopback. It cannot hold a secret.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct Endpoint(Url);
+pub struct Endpoint {
+    url: Url,
+    is_loopback: bool,
+}
 
 impl Endpoint {
     /// Checks `text`. A refusal does not repeat it, since it may hold a password.
     pub fn parse(text: &str) -> Result<Self> {
-        let refuse = |why: &dyn fmt::Display| {
-            Error::new(ErrorKind::InvalidInput, format_args!("the endpoint {why}"))
-        };
-        let url = Url::parse(text.parse::<PublicUrl>()?.as_str());
-        let endpoint = Self(url.map_err(|error| refuse(&format_args!("is no URL: {error}")))?);
-        match endpoint.0.scheme() {
-            "https" => Ok(endpoint),
-            "http" if endpoint.is_loopback() => Ok(endpoint),
-            _ => Err(refuse(&"is not HTTPS").with_advice("plain HTTP is allowed only on loopback")),
+        let refuse = |why: &dyn fmt::Display| Error::new(ErrorKind::InvalidInput, why);
+        let checked: StoreUrl = text.parse().map_err(|error| refuse(&error))?;
+        if checked.require_privacy(false).is_err() {
+            return Err(refuse(&"the endpoint is not HTTPS")
+                .with_advice("plain HTTP is allowed only on loopback"));
         }
+        // From the text, since a final `/` is part of a token endpoint's name.
+        let url = Url::parse(text.trim())
+            .map_err(|error| refuse(&format_args!("the endpoint is no URL: {error}")))?;
+        Ok(Self { url, is_loopback: checked.is_loopback() })
     }
 
     /// An address that is written in the program.
@@ -37,28 +41,23 @@ impl Endpoint {
 
     /// The URL of `path` below this endpoint, or for an empty `path` the endpoint's own.
     pub fn url(&self, path: &str) -> Url {
-        let mut url = self.0.clone();
+        let mut url = self.url.clone();
         if !path.is_empty() {
-            url.set_path(&format!("{}/{path}", self.0.path().trim_end_matches('/')));
+            url.set_path(&format!("{}/{path}", self.url.path().trim_end_matches('/')));
         }
         url
     }
 
     pub(super) fn has_origin_of(&self, url: &Url) -> bool {
-        self.0.origin() == url.origin()
+        self.url.origin() == url.origin()
     }
 
     pub(super) fn is_plain(&self) -> bool {
-        self.0.scheme() == "http"
+        self.url.scheme() == "http"
     }
 
     pub(super) fn is_loopback(&self) -> bool {
-        match self.0.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        }
+        self.is_loopback
     }
 }
 
@@ -86,8 +85,8 @@ impl From<Endpoint> for String {
 
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = self.0.as_str();
-        f.write_str(if self.0.path() == "/" { text.trim_end_matches('/') } else { text })
+        let text = self.url.as_str();
+        f.write_str(if self.url.path() == "/" { text.trim_end_matches('/') } else { text })
     }
 }
 

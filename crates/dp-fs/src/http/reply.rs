@@ -2,6 +2,7 @@ use std::fmt::{self, Display};
 use std::time::{Duration, SystemTime};
 
 use bytes::{Bytes, BytesMut};
+use dp_security::WipedBytes;
 use reqwest::StatusCode;
 use reqwest::header::{AsHeaderName, RETRY_AFTER};
 use serde::de::DeserializeOwned;
@@ -45,7 +46,7 @@ impl Reply {
 
     /// The whole body, which may have at most `limit` bytes.
     pub async fn bytes(&mut self, limit: usize) -> Result<Bytes> {
-        let too_long = || malformed(format_args!("it is longer than {limit} bytes"));
+        let too_long = || longer_than(limit);
         let announced = usize::try_from(self.length().unwrap_or(0)).ok();
         let mut body =
             BytesMut::with_capacity(announced.filter(|size| *size <= limit).ok_or_else(too_long)?);
@@ -56,6 +57,18 @@ impl Reply {
             body.extend_from_slice(&chunk);
         }
         Ok(body.freeze())
+    }
+
+    /// Like [`bytes`](Self::bytes), for a body that holds a secret.
+    pub async fn secret_bytes(&mut self, limit: usize) -> Result<WipedBytes> {
+        let mut body = WipedBytes::new();
+        while let Some(chunk) = self.chunk().await? {
+            if body.len() + chunk.len() > limit {
+                return Err(longer_than(limit));
+            }
+            body.push(&chunk);
+        }
+        Ok(body)
     }
 
     /// The body as JSON, of at most 16 MiB.
@@ -114,6 +127,10 @@ impl fmt::Debug for Reply {
 /// The error for a reply that makes no sense. It is temporary, since a proxy is the usual cause.
 pub fn malformed(why: impl Display) -> Error {
     Error::new(ErrorKind::Temporary, format_args!("the server's reply is malformed: {why}"))
+}
+
+fn longer_than(limit: usize) -> Error {
+    malformed(format_args!("it is longer than {limit} bytes"))
 }
 
 /// Parses what a server sent. An error does not quote it, since it may hold a token.

@@ -55,7 +55,7 @@ async fn only_having_no_address_is_not_configured() {
     }
     assert!(rerun(&[]).contains("neither `address` nor VAULT_ADDR"));
     let printed = rerun(&[("VAULT_ADDR", "http://me:hunter2@127.0.0.1")]);
-    assert!(printed.contains("VAULT_ADDR: a store's URL") && !printed.contains("hunter2"));
+    assert!(printed.contains("VAULT_ADDR: a server's URL") && !printed.contains("hunter2"));
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use serde_json::{Map, Value};
 use zeroize::Zeroizing;
 
 use super::{Field, assemble, decode, json, parse, properties};
@@ -54,13 +55,21 @@ impl Fields {
         }
         // A bare secret with `=` in it reads as a property, whose name must never be printed.
         let fields = properties::parse(&text)?;
-        if !fields.iter().any(|field| self.expects(field) && !field.quirks.unprintable_key) {
+        if !fields.iter().any(|field| self.expects(field) && !field.is_bare()) {
             return Err(CredentialsError::invalid(
                 "it is neither a JSON object nor key=value lines with a known key; if it is one \
                  value, name its key, as in `key = \"password\"`",
             ));
         }
         self.rename(fields)
+    }
+
+    /// Reads a secret that is one object in a store's reply.
+    pub fn read_object(
+        &self,
+        object: &Map<String, Value>,
+    ) -> Result<Credentials, CredentialsError> {
+        self.rename(object.iter().filter_map(|(name, value)| json::field(name, value)).collect())
     }
 
     /// Reads a secret whose fields the store keeps apart.

@@ -31,6 +31,11 @@ impl Field {
         Self { name: name.into(), value, quirks: Quirks::default() }
     }
 
+    /// Whether a line had no value, or only the padding of base64.
+    fn is_bare(&self) -> bool {
+        self.quirks.lacks_separator || self.value.chars().all(|c| c == '=')
+    }
+
     /// A file or an output that is one value. It loses its final line ending.
     pub(crate) fn whole(name: &str, bytes: &[u8]) -> Result<Self, CredentialsError> {
         let mut value = decode(bytes)?;

@@ -5,8 +5,8 @@ use std::str::Chars;
 use zeroize::Zeroizing;
 
 use super::Field;
-use crate::CredentialsError;
 use crate::credentials::Quirks;
+use crate::{CredentialsError, well_known_key};
 
 const BLANKS: [char; 3] = [' ', '\t', '\x0c'];
 const SEPARATORS: [char; 2] = ['=', ':'];
@@ -19,7 +19,8 @@ pub(super) fn parse(text: &str) -> Result<Vec<Field>, CredentialsError> {
     let mut line = Zeroizing::new(String::with_capacity(text.len()));
     while let Some((number, mut part)) = lines.next() {
         let refuse = |cause: &str| CredentialsError::invalid(format_args!("line {number} {cause}"));
-        if part.starts_with(['#', '!']) {
+        // A lone backslash continues nothing, so a comment after it is still one.
+        if part.starts_with(['#', '!']) || part == "\\" {
             continue;
         }
         line.clear();
@@ -40,12 +41,23 @@ pub(super) fn parse(text: &str) -> Result<Vec<Field>, CredentialsError> {
             fields.push(field(&line).map_err(refuse)?);
         }
     }
-    // A file that holds only a password such as `pa55:word` reads as one odd key.
-    if let [only] = &mut fields[..] {
-        let is_word = only.name.chars().all(|c| c.is_ascii_alphabetic() || "_-.".contains(c));
-        only.quirks.unprintable_key |= !is_word || !text.contains('=');
-    }
+    hide_doubtful_keys(&mut fields, text);
     Ok(fields)
+}
+
+/// A bare password reads as a key, and one such as `pa55:word` as a key and a value. That is likely
+/// where it stands alone, or beside a line that is no property, such as a user's name.
+fn hide_doubtful_keys(fields: &mut [Field], text: &str) {
+    let is_word = |name: &str| name.chars().all(|c| c.is_ascii_alphabetic() || "_-.".contains(c));
+    let is_stray =
+        |field: &Field| field.quirks.lacks_separator && well_known_key(&field.name).is_none();
+    let are_all_doubtful = match &*fields {
+        [only] => !is_word(&only.name) || !text.contains('='),
+        several => several.iter().any(is_stray),
+    };
+    for field in fields {
+        field.quirks.unprintable_key = are_all_doubtful || field.is_bare();
+    }
 }
 
 fn physical_lines(text: &str) -> impl Iterator<Item = &str> {
@@ -73,9 +85,9 @@ fn field(line: &str) -> Result<Field, &'static str> {
 
     let (name, _) = unescape(key)?;
     let (value, lost_backslash) = unescape(value)?;
-    // A file that holds only a password, perhaps in base64, reads as a key with no value.
-    let unprintable_key = separated.is_none() || value.chars().all(|c| c == '=');
-    Ok(Field { name: name.to_string(), value, quirks: Quirks { unprintable_key, lost_backslash } })
+    let quirks =
+        Quirks { lacks_separator: separated.is_none(), lost_backslash, ..Quirks::default() };
+    Ok(Field { name: name.to_string(), value, quirks })
 }
 
 /// The text without its escapes, and whether a backslash was probably meant literally.

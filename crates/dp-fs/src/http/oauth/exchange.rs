@@ -109,7 +109,7 @@ async fn attempt(client: &Client, form: Bytes) -> Result<Grant> {
     let mut reply = client.send(request.body(form)).await?;
     let status = reply.status();
     if status.is_success() {
-        let grant: Grant = parse_json(&reply.bytes(LARGEST_GRANT).await?)?;
+        let grant: Grant = parse_json(&reply.secret_bytes(LARGEST_GRANT).await?)?;
         return if grant.access_token.is_empty() { Err(malformed("no token")) } else { Ok(grant) };
     }
     // Only the two fields of a refusal are quoted, since an error page may echo the encoded form.
