@@ -3,13 +3,12 @@
 use std::error::Error;
 use std::path::Path;
 
-use dp_security::CredentialsError;
 use dp_security::store::{StoreUrl, quote};
+use dp_security::{CredentialsError, WipedBytes};
 use reqwest::{Certificate, Client, RequestBuilder, StatusCode, redirect};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
-use zeroize::Zeroizing;
 
 pub(crate) const MIB: usize = 1 << 20;
 /// Iceberg's own status for a token that has expired.
@@ -53,13 +52,13 @@ pub(crate) async fn send<T: DeserializeOwned>(
 ) -> Result<T, Failure> {
     let mut response = request.send().await.map_err(transport)?;
     let (status, path) = (response.status(), response.url().path().to_owned());
-    let mut body = Zeroizing::new(Vec::new());
+    let mut body = WipedBytes::new();
     while let Some(chunk) = response.chunk().await.map_err(transport)? {
         if body.len() + chunk.len() > limit {
             let message = format_args!("the reply to {path} is over {} MiB", limit / MIB);
             return Err(CredentialsError::invalid(message).into());
         }
-        body.extend_from_slice(&chunk);
+        body.push(&chunk);
     }
     if !status.is_success() {
         return Err(refusal(status, &path, &body, secrets));

@@ -1,5 +1,6 @@
 //! Turns the login's credentials into a bearer token.
 
+use bytes::Bytes;
 use dp_security::store::REPLY_LIMIT;
 use dp_security::{Credentials, CredentialsError, CredentialsErrorKind};
 use reqwest::Client;
@@ -18,7 +19,7 @@ const CLIENT_KEYS: [(&str, &str); 3] = [
 
 #[derive(Deserialize)]
 struct TokenReply {
-    access_token: String,
+    access_token: Zeroizing<String>,
 }
 
 pub(crate) async fn bearer_token(
@@ -28,7 +29,7 @@ pub(crate) async fn bearer_token(
     login: &Credentials,
 ) -> Result<Zeroizing<String>, Failure> {
     if let Some(token) = login.get(Credentials::TOKEN) {
-        return Ok(for_header(token.to_owned())?);
+        return Ok(for_header(token.to_owned().into())?);
     }
     let pair = CLIENT_KEYS.iter().find_map(|(id, secret)| login.get(id).zip(login.get(secret)));
     let (id, secret) = pair.ok_or_else(|| {
@@ -40,7 +41,9 @@ pub(crate) async fn bearer_token(
             ),
         )
     })?;
-    let form = form_urlencoded::Serializer::new(String::new())
+    // Sized once, since growing would leave copies that are never wiped.
+    let room = 3 * (id.len() + secret.len() + scope.len()) + 100;
+    let form = form_urlencoded::Serializer::new(String::with_capacity(room))
         .append_pair("grant_type", "client_credentials")
         .append_pair("client_id", id)
         .append_pair("client_secret", secret)
@@ -49,13 +52,12 @@ pub(crate) async fn bearer_token(
     let request = client
         .post(token_endpoint.clone())
         .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
-        .body(form);
+        .body(Bytes::from_owner(Zeroizing::new(form.into_bytes())));
     let reply: TokenReply = http::send(request, REPLY_LIMIT, &[secret]).await?;
     Ok(for_header(reply.access_token)?)
 }
 
-fn for_header(token: String) -> Result<Zeroizing<String>, CredentialsError> {
-    let token = Zeroizing::new(token);
+fn for_header(token: Zeroizing<String>) -> Result<Zeroizing<String>, CredentialsError> {
     if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(CredentialsError::invalid(
             "the login's token is empty, or has a space, a line break or a character outside ASCII",

@@ -5,16 +5,17 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use dp_security::{Credentials, CredentialsError};
 use serde::Deserialize;
+use zeroize::Zeroizing;
 
 const ACCESS_KEY: &str = "s3.access-key-id";
 const SECRET_KEY: &str = "s3.secret-access-key";
 const SESSION_TOKEN: &str = "s3.session-token";
 const EXPIRY: &str = "s3.session-token-expires-at-ms";
 
-pub(crate) type Properties = HashMap<String, Option<String>>;
+pub(crate) type Properties = HashMap<String, Option<Zeroizing<String>>>;
 
 pub(crate) fn property<'a>(properties: &'a Properties, key: &str) -> Option<&'a str> {
-    properties.get(key)?.as_deref().filter(|value| !value.is_empty())
+    properties.get(key)?.as_deref().map(String::as_str).filter(|value| !value.is_empty())
 }
 
 /// The reply of the credentials route, or the parts of a loaded table that matter here.

@@ -5,8 +5,9 @@ use std::fmt::Display;
 use std::iter;
 use std::time::{Duration, SystemTime};
 
-use dp_security::CredentialsError;
+use bytes::Bytes;
 use dp_security::store::{REPLY_LIMIT, quote};
+use dp_security::{CredentialsError, WipedBytes, WipedJson};
 use reqwest::header::{CONTENT_TYPE, HeaderValue, LOCATION};
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
 use serde::Deserialize;
@@ -27,7 +28,7 @@ pub(crate) struct Api {
 #[derive(Deserialize)]
 pub(crate) struct Reply {
     #[serde(default)]
-    pub(crate) data: Value,
+    pub(crate) data: WipedJson,
     pub(crate) auth: Option<Auth>,
     #[serde(default)]
     pub(crate) lease_id: String,
@@ -42,7 +43,7 @@ pub(crate) struct Reply {
 
 #[derive(Deserialize)]
 pub(crate) struct Auth {
-    pub(crate) client_token: String,
+    pub(crate) client_token: Zeroizing<String>,
     pub(crate) lease_duration: u32,
     pub(crate) renewable: bool,
 }
@@ -75,19 +76,21 @@ impl Api {
         self.send(|| self.with_body(path, body).header("x-vault-token", &header), &[token]).await
     }
 
-    /// Posts a `body` that holds `secret`, with no token.
+    /// Posts a `body` that holds `secrets`, with no token.
     pub(crate) async fn log_in(
         &self,
         path: &ApiPath,
         body: &Value,
-        secret: &str,
+        secrets: &[&str],
     ) -> Result<Reply, Failure> {
-        self.send(|| self.with_body(path, body), &[secret]).await
+        self.send(|| self.with_body(path, body), secrets).await
     }
 
     fn with_body(&self, path: &ApiPath, body: &Value) -> RequestBuilder {
         let request = self.client.post(self.url(path));
-        request.header(CONTENT_TYPE, "application/json").body(body.to_string())
+        request
+            .header(CONTENT_TYPE, "application/json")
+            .body(Bytes::from_owner(WipedBytes::json(body)))
     }
 
     fn url(&self, path: &ApiPath) -> Url {
@@ -117,12 +120,12 @@ impl Api {
         if status.is_redirection() {
             return Err(self.redirected(&response, secrets));
         }
-        let mut body = Zeroizing::new(Vec::new());
+        let mut body = WipedBytes::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(error))? {
             if body.len() + chunk.len() > REPLY_LIMIT {
                 return Err(self.failure("sent a reply of more than 2 MiB"));
             }
-            body.extend_from_slice(&chunk);
+            body.push(&chunk);
         }
         if !status.is_success() {
             return Err(self.refusal(status, &body, secrets));
@@ -204,7 +207,8 @@ impl From<Failure> for CredentialsError {
 }
 
 fn token_header(token: &str) -> Result<HeaderValue, CredentialsError> {
-    let mut header = HeaderValue::from_str(token)
+    let text = Bytes::from_owner(Zeroizing::new(token.as_bytes().to_vec()));
+    let mut header = HeaderValue::from_maybe_shared(text)
         .map_err(|_| CredentialsError::invalid("the Vault token has a control character"))?;
     header.set_sensitive(true);
     Ok(header)

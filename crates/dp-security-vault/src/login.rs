@@ -7,6 +7,7 @@ use std::sync::Arc;
 use dp_security::{
     ChainCredentialsResolver, Credentials, CredentialsError, CredentialsErrorKind,
     CredentialsResolver, EnvironmentCredentialsResolver, FileCredentialsResolver, SharedResolver,
+    WipedJson,
 };
 use reqwest::StatusCode;
 use serde_json::{Value, json};
@@ -103,7 +104,7 @@ impl Login {
         supplied: &Credentials,
     ) -> Result<Arc<Lease>, Failure> {
         let require = |key| supplied.require(key).map(str::trim).map_err(no_login);
-        let (body, secret, advice) = match &self.method {
+        let (body, secrets, advice) = match &self.method {
             Method::Token => {
                 let token = require(Credentials::TOKEN)?;
                 return Ok(Lease::hold(server, token, None, look_up(api, token).await?));
@@ -112,21 +113,26 @@ impl Login {
                 let role_id = require(Credentials::ROLE_ID)?;
                 let secret_id = supplied.get(Credentials::SECRET_ID).map(str::trim);
                 let body = json!({"role_id": role_id, "secret_id": secret_id.unwrap_or_default()});
-                (body, secret_id.unwrap_or(role_id), "check the AppRole's `roleId` and `secretId`")
+                (
+                    body,
+                    [role_id].into_iter().chain(secret_id).collect(),
+                    "check the AppRole's `roleId` and `secretId`",
+                )
             }
             Method::Kubernetes { role } => {
                 let jwt = require(Credentials::TOKEN)?;
                 let advice = "check that the Kubernetes `role` is bound to this service account";
-                (json!({"role": role, "jwt": jwt}), jwt, advice)
+                (json!({"role": role, "jwt": jwt}), vec![jwt], advice)
             }
         };
-        let reply = api.log_in(&self.path()?, &body, secret).await.map_err(|failure| {
+        let body = WipedJson(body);
+        let reply = api.log_in(&self.path()?, &body.0, &secrets).await.map_err(|failure| {
             if failure.is_refusal() { failure.with_advice(advice) } else { failure }
         })?;
         let auth = reply.auth.filter(|auth| !auth.client_token.is_empty());
         let auth = auth.ok_or_else(|| CredentialsError::failed("the login gave no token"))?;
         let term = Term::new(reply.asked_at, auth.lease_duration, auth.renewable);
-        Ok(Lease::hold(server, &zeroize::Zeroizing::new(auth.client_token), None, term))
+        Ok(Lease::hold(server, &auth.client_token, None, term))
     }
 }
 
@@ -136,9 +142,10 @@ async fn look_up(api: &Api, token: &str) -> Result<Option<Term>, Failure> {
         Err(failure) if failure.status == Some(StatusCode::FORBIDDEN) => return Ok(None),
         reply => reply?,
     };
-    let seconds = |name| reply.data[name].as_u64().and_then(|all| all.try_into().ok()).unwrap_or(0);
+    let seconds =
+        |name| reply.data.0[name].as_u64().and_then(|all| all.try_into().ok()).unwrap_or(0);
     let term =
-        Term::new(reply.asked_at, seconds("ttl"), reply.data["renewable"] == Value::Bool(true));
+        Term::new(reply.asked_at, seconds("ttl"), reply.data.0["renewable"] == Value::Bool(true));
     Ok(term.map(|term| term.of_full_length(seconds("creation_ttl"))))
 }
 

@@ -8,7 +8,6 @@ use dp_security::store::Fields;
 use dp_security::{Credentials, CredentialsError, CredentialsResolver, Resolution};
 use reqwest::StatusCode;
 use serde_json::Value;
-use zeroize::Zeroizing;
 
 use crate::api::{Api, Failure, Reply};
 use crate::lease::{Lease, Term};
@@ -39,10 +38,8 @@ impl Place {
     }
 
     fn credentials(&self, data: &Value) -> Result<Credentials, CredentialsError> {
-        if !data.is_object() {
-            return Err(CredentialsError::failed("the reply holds no fields"));
-        }
-        self.fields.read(Zeroizing::new(data.to_string()).as_bytes())
+        let no_fields = || CredentialsError::failed("the reply holds no fields");
+        self.fields.read_object(data.as_object().ok_or_else(no_fields)?)
     }
 
     fn resolution<'a>(
@@ -74,7 +71,7 @@ impl CredentialsResolver for KvSecret {
             let api = place.session.server.connect().await?;
             let token = place.session.token(&api).await?;
             let (reply, _) = place.read(&api, token, IF_MISSING).await?;
-            place.credentials(&reply.data["data"]).map(Arc::new)
+            place.credentials(&reply.data.0["data"]).map(Arc::new)
         })
     }
 }
@@ -115,7 +112,7 @@ impl LeasedSecret {
         }
 
         let (reply, token) = self.place.read(&api, token, IF_MISSING).await?;
-        let credentials = self.place.credentials(&reply.data)?;
+        let credentials = self.place.credentials(&reply.data.0)?;
         let term = Term::new(reply.asked_at, reply.lease_duration, reply.renewable);
         // Without a lease the duration is only a hint, as for a static role or KV version 1.
         if reply.lease_id.is_empty() || term.is_none() {
