@@ -4,17 +4,40 @@ use dp_security::secret_refusal;
 
 /// Below this similarity, the nearest name is no likelier than any other.
 const LIKELY_TYPO: f64 = 0.75;
+/// Comparing two long names takes quadratic time.
+const LONGEST_COMPARED: usize = 64;
 
 /// Says that `given` is not a known `thing`, and names the nearest that is.
 pub fn unknown<'a>(thing: &str, given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    let likeness = |name: &str| strsim::jaro_winkler(&given.to_lowercase(), name);
-    let advice = match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+    format!("unknown {thing} `{}`; {}", given.escape_debug(), nearest(given, &known))
+}
+
+/// Like [`unknown`], for a value, which may be a secret unless it is a slip of the keys.
+pub(crate) fn unknown_value<'a>(
+    thing: &str,
+    given: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    if known.iter().any(|name| strsim::osa_distance(&comparable(given), name) <= 2) {
+        return unknown(thing, given, known);
+    }
+    format!("unknown {thing}; {}", nearest(given, &known))
+}
+
+fn nearest(given: &str, known: &[&str]) -> String {
+    let given = comparable(given);
+    let likeness = |name: &str| strsim::jaro_winkler(&given, name);
+    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(nearest) if likeness(nearest) >= LIKELY_TYPO => format!("did you mean `{nearest}`?"),
         Some(nearest) => format!("the nearest is `{nearest}`, of: {}", known.join(", ")),
         None => "none is defined".to_owned(),
-    };
-    format!("unknown {thing} `{}`; {advice}", given.escape_debug())
+    }
+}
+
+fn comparable(given: &str) -> String {
+    given.chars().take(LONGEST_COMPARED).flat_map(char::to_lowercase).collect()
 }
 
 /// Rewords serde's standard messages.
@@ -23,8 +46,9 @@ pub(crate) fn explain(message: &str) -> String {
     if message.starts_with("unknown field") {
         let given = quoted.next().unwrap_or_default();
         secret_refusal(given).unwrap_or_else(|| unknown("key", given, quoted))
-    } else if message.starts_with("unknown variant") {
-        unknown("value", quoted.next().unwrap_or_default(), quoted)
+    } else if let Some(rest) = message.strip_prefix("unknown variant `") {
+        let (given, expected) = rest.rsplit_once("`, expected ").unwrap_or((rest, ""));
+        unknown_value("value", given, expected.split('`').skip(1).step_by(2))
     } else if message.starts_with("missing field") {
         format!("the key `{}` is missing", quoted.next().unwrap_or_default())
     } else if let Some((_, expected)) =

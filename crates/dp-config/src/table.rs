@@ -1,11 +1,12 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
+use dp_security::value_refusal;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
-use toml::de::{DeTable, Deserializer};
+use toml::de::{DeTable, DeValue, Deserializer};
 
-use crate::messages::{explain, unknown};
+use crate::messages::{explain, unknown_value};
 use crate::{ConfigError, ConfigFile};
 
 /// One named table of the file, such as `[remotes.lake]`.
@@ -44,16 +45,29 @@ impl<'a> Table<'a> {
             return Err(self.error_at(misspelt.unwrap_or(&self.name).span().start, message));
         };
         let found = types.iter().find(|(name, _)| *name == given);
-        let found = found.ok_or_else(|| self.error("type", unknown("type", given, names())))?.1;
+        let found =
+            found.ok_or_else(|| self.error("type", unknown_value("type", given, names())))?.1;
         self.entries.remove("type");
         Ok(found)
     }
 
-    /// Reads the table as a `T`.
+    /// Reads the table as a `T`. A value that plainly is a secret is refused, whatever its key.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
         let table = Spanned::new(self.name.span(), self.entries.clone());
-        T::deserialize(Deserializer::from(table)).map_err(|error| {
+        let parsed = T::deserialize(Deserializer::from(table)).map_err(|error| {
             self.error_at(error.span().unwrap_or(self.name.span()).start, explain(error.message()))
+        })?;
+        self.refuse_secrets(&self.entries).map(|()| parsed)
+    }
+
+    /// Passes over lists, since a command's arguments may hold anything and are never printed.
+    fn refuse_secrets(&self, entries: &DeTable<'_>) -> Result<(), ConfigError> {
+        entries.values().try_for_each(|value| match value.get_ref() {
+            DeValue::Table(inner) => self.refuse_secrets(inner),
+            other => match other.as_str().and_then(value_refusal) {
+                Some(refusal) => Err(self.error_at(value.span().start, refusal)),
+                None => Ok(()),
+            },
         })
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use dp_fs::security::secret_refusal;
+use dp_fs::security::{split_port, value_refusal};
 use dp_fs::{Error, ErrorKind, Result};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
@@ -57,24 +57,14 @@ impl Location {
         }
     }
 
-    /// Fails if `text` has a URL with a secret in it. The error does not repeat it.
+    /// Fails if `text` has a secret in it, or a URL with what may be one in place of its port. The
+    /// error does not repeat it.
     pub fn refuse_secrets(text: &str) -> Result<()> {
-        let Some((_, rest)) = text.split_once("://") else { return Ok(()) };
-        // A password can hold a `/`, so what looks like a port may be its start.
-        let authority = rest.split('/').next().unwrap_or_default();
-        let has_password = match authority.rsplit_once('@') {
-            Some((user, _)) => user.contains(':'),
-            None => rest.contains('@') && split_port(authority).is_none(),
-        };
-        let in_query =
-            rest.split(['?', '&']).skip(1).filter_map(|pair| Some(pair.split_once('=')?.0));
-        let in_query = in_query.map(|name| {
-            if name.to_ascii_lowercase().starts_with("x-amz-") { "token" } else { name }
-        });
-        let in_front = if text.starts_with("s3") { "secretKey" } else { "password" };
-        match has_password.then_some(in_front).into_iter().chain(in_query).find_map(secret_refusal)
-        {
-            Some(refusal) => Err(invalid(refusal)),
+        if let Some(refusal) = value_refusal(text) {
+            return Err(invalid(refusal));
+        }
+        match text.split_once("://").filter(|(scheme, _)| !scheme.contains([':', '/'])) {
+            Some((_, rest)) => split_url(rest).map(drop),
             None => Ok(()),
         }
     }
@@ -109,12 +99,7 @@ fn parse_url(scheme: &str, rest: &str, typed: &str) -> Result<Url> {
         Err(_) => Err(invalid("a URL's percent escapes must spell UTF-8")),
     };
     let scheme = scheme.to_ascii_lowercase();
-    let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-    let (user, address) = authority
-        .rsplit_once('@')
-        .map_or((None, authority), |(user, address)| (Some(user), address));
-    let (host, port) =
-        split_port(address).ok_or_else(|| invalid("a URL's port is a number up to 65535"))?;
+    let Parts { user, host, port, path } = split_url(rest)?;
     let path = if scheme.starts_with("s3") { path.to_owned() } else { decode(path)? };
     Ok(Url {
         scheme,
@@ -126,12 +111,22 @@ fn parse_url(scheme: &str, rest: &str, typed: &str) -> Result<Url> {
     })
 }
 
-fn split_port(address: &str) -> Option<(&str, Option<u16>)> {
-    let (host, port) = match address.strip_prefix('[') {
-        Some(bracketed) => bracketed.split_once(']')?,
-        None => address.split_at(address.find(':').unwrap_or(address.len())),
-    };
-    Some((host, if port.is_empty() { None } else { Some(port.strip_prefix(':')?.parse().ok()?) }))
+/// What follows `://`, as typed.
+struct Parts<'a> {
+    user: Option<&'a str>,
+    host: &'a str,
+    port: Option<u16>,
+    path: &'a str,
+}
+
+fn split_url(rest: &str) -> Result<Parts<'_>> {
+    let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let (user, address) = authority
+        .rsplit_once('@')
+        .map_or((None, authority), |(user, address)| (Some(user), address));
+    let (host, port) =
+        split_port(address).ok_or_else(|| invalid("a URL's port is a number up to 65535"))?;
+    Ok(Parts { user, host, port, path })
 }
 
 fn invalid(message: impl fmt::Display) -> Error {
