@@ -14,6 +14,8 @@ mod command;
 mod embedded;
 #[cfg(unix)]
 mod engines;
+#[cfg(feature = "fault-proxy")]
+mod fault_proxy;
 #[cfg(unix)]
 mod ftp;
 #[cfg(unix)]
@@ -35,6 +37,8 @@ mod rerun;
 mod scripted_http;
 #[cfg(unix)]
 mod sftp;
+#[cfg(target_os = "linux")]
+mod small_disk;
 #[cfg(all(unix, feature = "stand-ins"))]
 pub mod stand_in;
 pub mod tools;
@@ -49,6 +53,8 @@ pub use clock::wrong_clock;
 pub use embedded::{EmbeddedSftp, Quirks};
 #[cfg(unix)]
 pub use engines::{PyIceberg, SqlEngine};
+#[cfg(feature = "fault-proxy")]
+pub use fault_proxy::{CommitWatch, FaultProxy, NetworkFault, Strike};
 #[cfg(unix)]
 pub use ftp::{FtpKind, FtpOptions, FtpServer, TlsVersion};
 #[cfg(unix)]
@@ -69,6 +75,8 @@ pub use rerun::{is_rerun, rerun};
 pub use scripted_http::{Reply, Request, ScriptedHttp};
 #[cfg(unix)]
 pub use sftp::{KeyKind, KeyPair, SftpOptions, SftpServer};
+#[cfg(target_os = "linux")]
+pub use small_disk::SmallDisk;
 #[cfg(unix)]
 pub use vault::Vault;
 

@@ -17,8 +17,12 @@ pub fn is_rerun() -> bool {
 /// metadata service.
 pub fn rerun(variables: &[(&str, &str)]) -> String {
     let home = tempfile::tempdir().expect("a temporary folder is made");
-    let output = this_test().env("HOME", home.path()).envs(variables.iter().copied()).output();
-    let output = output.expect("the test binary runs");
+    assert_passes(this_test().env("HOME", home.path()).envs(variables.iter().copied()))
+}
+
+/// Runs one test, and returns all that it printed.
+pub(crate) fn assert_passes(test: &mut Command) -> String {
+    let output = test.output().expect("the test binary runs");
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success() && printed.contains("ok. 1 passed"), "{printed}");
     printed

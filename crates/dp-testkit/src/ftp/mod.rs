@@ -130,6 +130,11 @@ impl FtpServer {
         self.process.log() + &read_log(&self.folder.join(LOGIN_LOG))
     }
 
+    /// Kills the server, runs `meanwhile`, and starts it again with its port and its files.
+    pub fn restart(&mut self, meanwhile: impl FnOnce()) {
+        self.process.restart(meanwhile);
+    }
+
     /// Kills the live sessions, and keeps listening.
     pub fn drop_connections(&self) {
         self.process.kill_sessions();

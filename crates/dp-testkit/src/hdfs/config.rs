@@ -53,12 +53,16 @@ pub(super) fn write_core_site(folder: &RunFolder, name_node_port: u16) -> Result
     folder.write("core-site.xml", hadoop_xml(&properties)).map(drop)
 }
 
-pub(super) fn write_hdfs_site(folder: &RunFolder, data_node_port: u16) -> Result<()> {
+pub(super) fn write_hdfs_site(
+    folder: &RunFolder,
+    data_node_name: &str,
+    data_node_port: u16,
+) -> Result<()> {
     const ANY_PORT: &str = "127.0.0.1:0";
     let properties = [
         ("dfs.blocksize", &*HdfsCluster::BLOCK_SIZE.to_string()),
         ("dfs.datanode.address", &format!("127.0.0.1:{data_node_port}")),
-        ("dfs.datanode.hostname", "127.0.0.1"),
+        ("dfs.datanode.hostname", data_node_name),
         ("dfs.datanode.http.address", ANY_PORT),
         ("dfs.datanode.ipc.address", ANY_PORT),
         ("dfs.heartbeat.interval", "1"),
@@ -66,6 +70,7 @@ pub(super) fn write_hdfs_site(folder: &RunFolder, data_node_port: u16) -> Result
         ("dfs.namenode.acls.enabled", "true"),
         ("dfs.namenode.datanode.registration.ip-hostname-check", "false"),
         ("dfs.namenode.http-address", ANY_PORT),
+        ("dfs.namenode.resource.du.reserved", "0"),
         ("dfs.namenode.safemode.extension", "0"),
         ("dfs.permissions.enabled", "true"),
         ("dfs.replication", "1"),

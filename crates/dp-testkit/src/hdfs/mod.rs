@@ -3,6 +3,7 @@
 mod config;
 
 use std::env;
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{LazyLock, Mutex};
@@ -25,7 +26,7 @@ const ADMIN: &str = "org.apache.hadoop.hdfs.tools.DFSAdmin";
 /// `alice` and `bob` are in the group `staff`. Any other name is a user with no group.
 #[derive(Debug)]
 pub struct HdfsCluster {
-    _data_node: ServerProcess,
+    data_node: ServerProcess,
     name_node: ServerProcess,
     hadoop: Hadoop,
     refused_users: Mutex<Vec<String>>,
@@ -48,33 +49,50 @@ impl HdfsCluster {
     /// The one cluster of this process, since a start takes seconds. Give each test a folder of
     /// its own. The cluster stops when the process ends.
     pub fn shared() -> &'static Self {
-        static CLUSTER: LazyLock<Result<HdfsCluster>> = LazyLock::new(HdfsCluster::start);
+        static CLUSTER: LazyLock<Result<HdfsCluster>> =
+            LazyLock::new(|| HdfsCluster::start("127.0.0.1"));
         CLUSTER.as_ref().expect("HDFS starts")
     }
 
-    fn start() -> Result<Self> {
+    /// A cluster for one test, whose DataNode calls itself by the loopback address of a proxy.
+    /// Only clients that set `dfs.client.use.datanode.hostname` go there.
+    pub fn with_data_node_behind(proxy: Ipv4Addr) -> Self {
+        Self::start(&proxy.to_string()).expect("HDFS starts")
+    }
+
+    fn start(data_node_name: &str) -> Result<Self> {
         let launcher = HADOOP.installed()?.join(hadoop::LAUNCHER);
         let hadoop = Hadoop { launcher, folder: RunFolder::new(HADOOP.name())? };
         let folder = &hadoop.folder;
         config::prepare(folder)?;
         config::write_core_site(folder, 0)?;
-        config::write_hdfs_site(folder, 0)?;
+        config::write_hdfs_site(folder, data_node_name, 0)?;
         hadoop.command(NAME_NODE).args(["-format", "-nonInteractive"]).run()?;
         let name_node = ServerProcess::start(folder, "NameNode RPC up at", |port| {
             config::write_core_site(folder, port)?;
             Ok(hadoop.command(NAME_NODE))
         })?;
         let data_node = ServerProcess::start(folder, "Successfully sent block report", |port| {
-            config::write_hdfs_site(folder, port)?;
+            config::write_hdfs_site(folder, data_node_name, port)?;
             Ok(hadoop.command(DATA_NODE))
         })?;
         hadoop.command(SHELL).args(["-chmod", "777", "/"]).run()?;
-        Ok(Self { _data_node: data_node, name_node, hadoop, refused_users: Mutex::default() })
+        Ok(Self { data_node, name_node, hadoop, refused_users: Mutex::default() })
     }
 
     /// The NameNode's port on `127.0.0.1`.
     pub fn port(&self) -> u16 {
         self.name_node.port()
+    }
+
+    /// The port on `127.0.0.1` at which the DataNode sends and takes blocks.
+    pub fn data_node_port(&self) -> u16 {
+        self.data_node.port()
+    }
+
+    /// Kills both nodes, runs `meanwhile`, and starts them again with their ports and their files.
+    pub fn restart(&mut self, meanwhile: impl FnOnce()) {
+        self.data_node.restart(|| self.name_node.restart(meanwhile));
     }
 
     /// The NameNode's address, as `hdfs://127.0.0.1:PORT`.

@@ -182,6 +182,17 @@ impl Minio {
         self.client.keys(prefix).expect("mc lists the bucket")
     }
 
+    /// Kills the server, runs `meanwhile`, and starts it again with its port and its files.
+    pub fn restart(&mut self, meanwhile: impl FnOnce()) {
+        self.process.restart(meanwhile);
+        self.wait_for_role().expect("MinIO loads its users");
+    }
+
+    /// The file that MinIO replaces when it publishes `key` in [`Self::BUCKET`].
+    pub fn record_of(&self, key: &str) -> PathBuf {
+        self.folder.join(DATA).join(Self::BUCKET).join(key).join("xl.meta")
+    }
+
     /// How many multipart uploads, in any bucket, are neither completed nor aborted.
     pub fn incomplete_uploads(&self) -> usize {
         // Counted on disk, as multipart/OBJECT/UPLOAD: MinIO cannot list uploads by prefix.

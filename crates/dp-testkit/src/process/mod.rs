@@ -31,6 +31,8 @@ const WATCHDOG: &str = r#"trap '' TERM; read _; kill -TERM 0; sleep 1; rm -rf "$
 #[derive(Debug)]
 pub(crate) struct ServerProcess {
     server: Child,
+    command: Command,
+    ready_line: String,
     _watchdog: Watchdog,
     port: u16,
     log: PathBuf,
@@ -49,8 +51,8 @@ impl ServerProcess {
         loop {
             attempts += 1;
             let port = free_port()?;
-            let mut process = Self::spawn(command(port)?, folder, port)?;
-            if process.becomes_ready(ready_line)? {
+            let mut process = Self::spawn(command(port)?, folder, port, ready_line)?;
+            if process.becomes_ready()? {
                 return Ok(process);
             }
             let log = process.log();
@@ -60,7 +62,12 @@ impl ServerProcess {
         }
     }
 
-    fn spawn(mut command: Command, folder: &RunFolder, port: u16) -> Result<Self> {
+    fn spawn(
+        mut command: Command,
+        folder: &RunFolder,
+        port: u16,
+        ready_line: &str,
+    ) -> Result<Self> {
         let watchdog = Watchdog::start(folder.path())?;
         let log = folder.join(format!("server-{port}.log"));
         let output = File::options().create(true).append(true).open(&log)?;
@@ -71,13 +78,24 @@ impl ServerProcess {
             .stdout(output.try_clone()?)
             .stderr(output)
             .spawn()?;
-        Ok(Self { server, _watchdog: watchdog, port, log })
+        let ready_line = ready_line.to_owned();
+        Ok(Self { server, command, ready_line, _watchdog: watchdog, port, log })
     }
 
-    fn becomes_ready(&mut self, ready_line: &str) -> Result<bool> {
+    /// Kills the server, runs `meanwhile`, and starts it again on its port with an empty log.
+    pub(crate) fn restart(&mut self, meanwhile: impl FnOnce()) {
+        self.kill();
+        meanwhile();
+        fs::write(&self.log, "").expect("the log can be emptied");
+        self.server = self.command.spawn().expect("the server runs");
+        let is_ready = self.becomes_ready().expect("the server can be watched");
+        assert!(is_ready, "the server did not start again:\n{}", self.log());
+    }
+
+    fn becomes_ready(&mut self) -> Result<bool> {
         let deadline = Instant::now() + START_TIMEOUT;
         while self.server.try_wait()?.is_none() && Instant::now() < deadline {
-            if self.log().contains(ready_line)
+            if self.log().contains(&self.ready_line)
                 && TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).is_ok()
             {
                 return Ok(true);
@@ -105,16 +123,20 @@ impl ServerProcess {
     pub(crate) fn kill_sessions(&self) {
         tree::kill(tree::descendants(Pid::from_child(&self.server)));
     }
-}
 
-impl Drop for ServerProcess {
-    fn drop(&mut self) {
+    fn kill(&mut self) {
         if let Ok(None) = self.server.try_wait() {
             // OpenSSH moves each session out of the process group.
             self.kill_sessions();
             let _ = self.server.kill();
             let _ = self.server.wait();
         }
+    }
+}
+
+impl Drop for ServerProcess {
+    fn drop(&mut self) {
+        self.kill();
     }
 }
 

@@ -184,6 +184,11 @@ impl SftpServer {
         self.flavour.log(&self.folder, &self.process)
     }
 
+    /// Kills the server, runs `meanwhile`, and starts it again with its port and its files.
+    pub fn restart(&mut self, meanwhile: impl FnOnce()) {
+        self.process.restart(meanwhile);
+    }
+
     /// Ends the live sessions without a word to their clients, and keeps listening.
     pub fn drop_connections(&self) {
         self.process.kill_sessions();

@@ -46,7 +46,7 @@ impl Host {
             thread::spawn(move || {
                 let _tracked = tracked?;
                 socket.set_nodelay(true)?;
-                let host = (index, &*format!("{scheme}://{}", socket.local_addr()?));
+                let host = (index, scheme);
                 match tls.map(ServerConnection::new).transpose().map_err(io::Error::other)? {
                     Some(tls) => world.serve(host, StreamOwned::new(tls, socket)),
                     None => world.serve(host, socket),
@@ -87,7 +87,7 @@ pub(super) fn tls() -> anyhow::Result<(String, Arc<ServerConfig>)> {
 }
 
 impl<S: Service> World<S> {
-    fn serve(&self, host: (usize, &str), stream: impl Read + Write) -> io::Result<()> {
+    fn serve(&self, (index, scheme): (usize, &str), stream: impl Read + Write) -> io::Result<()> {
         let mut stream = BufReader::new(stream);
         loop {
             let mut request = read_request(&mut stream)?;
@@ -96,6 +96,9 @@ impl<S: Service> World<S> {
             {
                 return Ok(());
             }
+            // As the client names us, so that the links in a reply lead through its proxy too.
+            let origin = format!("{scheme}://{}", request.header("host").unwrap_or_default());
+            let host = (index, &*origin);
             let route = match wire::path(&request) {
                 path if path == S::HABITS.token_path && host.0 == 0 => "token".to_owned(),
                 path if path == S::HABITS.authorize_path && host.0 == 0 => "authorize".to_owned(),
