@@ -16,7 +16,7 @@ mod session;
 mod write;
 
 pub use definition::DropBoxDefinition;
-pub use dp_fs::FileSystem;
 pub use dp_fs::http::Endpoint;
+pub use dp_fs::{self as fs, FileSystem, security};
 pub use file_system::DropBoxFileSystem;
 pub use resolver::DropBoxRefreshTokenResolver;

@@ -19,5 +19,5 @@ mod trust;
 mod write;
 
 pub use definition::FtpDefinition;
-pub use dp_fs::FileSystem;
+pub use dp_fs::{self as fs, FileSystem, security};
 pub use file_system::{FtpFileSystem, FtpTls};

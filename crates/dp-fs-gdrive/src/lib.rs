@@ -18,7 +18,7 @@ mod slot;
 mod write;
 
 pub use definition::GoogleDriveDefinition;
-pub use dp_fs::FileSystem;
 pub use dp_fs::http::Endpoint;
+pub use dp_fs::{self as fs, FileSystem, security};
 pub use file_system::GoogleDriveFileSystem;
 pub use resolver::{GoogleRefreshTokenResolver, GoogleServiceAccountResolver};

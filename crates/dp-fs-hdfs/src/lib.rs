@@ -15,5 +15,5 @@ mod session;
 mod write;
 
 pub use definition::HdfsDefinition;
-pub use dp_fs::FileSystem;
+pub use dp_fs::{self as fs, FileSystem, security};
 pub use file_system::HdfsFileSystem;

@@ -16,6 +16,6 @@ mod session;
 mod write;
 
 pub use definition::AmazonS3Definition;
-pub use dp_fs::FileSystem;
+pub use dp_fs::{self as fs, FileSystem, security};
 pub use file::{AmazonS3File, AmazonS3FileSink, AmazonS3FileSource};
 pub use file_system::AmazonS3FileSystem;

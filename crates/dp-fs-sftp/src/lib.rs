@@ -20,5 +20,5 @@ mod wire;
 mod write;
 
 pub use definition::SftpDefinition;
-pub use dp_fs::FileSystem;
+pub use dp_fs::{self as fs, FileSystem, security};
 pub use file_system::SftpFileSystem;
