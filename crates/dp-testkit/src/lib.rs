@@ -18,6 +18,7 @@ mod engines;
 mod fault_proxy;
 #[cfg(unix)]
 mod ftp;
+mod growth;
 #[cfg(unix)]
 mod hdfs;
 #[cfg(unix)]
@@ -35,6 +36,8 @@ mod process;
 mod proxy;
 mod rerun;
 mod scripted_http;
+#[cfg(unix)]
+mod secrecy;
 #[cfg(unix)]
 mod sftp;
 #[cfg(target_os = "linux")]
@@ -57,6 +60,7 @@ pub use engines::{PyIceberg, SqlEngine};
 pub use fault_proxy::{CommitWatch, FaultProxy, NetworkFault, Strike};
 #[cfg(unix)]
 pub use ftp::{FtpKind, FtpOptions, FtpServer, TlsVersion};
+pub use growth::assert_linear;
 #[cfg(unix)]
 pub use hdfs::{HdfsCluster, hadoop_xml};
 #[cfg(unix)]
@@ -73,6 +77,8 @@ pub use process::servers_cpu_time;
 pub use proxy::{Direction, Proxy};
 pub use rerun::{is_rerun, rerun};
 pub use scripted_http::{Reply, Request, ScriptedHttp};
+#[cfg(unix)]
+pub use secrecy::{assert_no_secret, spellings};
 #[cfg(unix)]
 pub use sftp::{KeyKind, KeyPair, SftpOptions, SftpServer};
 #[cfg(target_os = "linux")]
