@@ -23,7 +23,7 @@ const DATABASE: &str = "postgres";
 pub struct Postgres {
     process: ServerProcess,
     _folder: RunFolder,
-    psql: PathBuf,
+    programs: PathBuf,
     administrator_password: String,
     password: Mutex<String>,
 }
@@ -36,7 +36,6 @@ impl Postgres {
 
     fn try_start() -> Result<Self> {
         let programs = POSTGRES.installed()?.join("bin");
-        let psql = programs.join("psql");
         let folder = RunFolder::new(POSTGRES.name())?;
         let (administrator_password, password) = (random_secret(), random_secret());
         folder
@@ -60,7 +59,8 @@ impl Postgres {
         })?;
         let create_user = format!("CREATE ROLE {USER} SUPERUSER LOGIN PASSWORD '{password}'");
         let password = Mutex::new(password);
-        let postgres = Self { process, _folder: folder, psql, administrator_password, password };
+        let postgres =
+            Self { process, _folder: folder, programs, administrator_password, password };
         postgres.sql(&create_user);
         Ok(postgres)
     }
@@ -113,17 +113,29 @@ impl Postgres {
         self.psql(user, password, DATABASE, statements)
     }
 
-    fn psql(&self, user: &str, password: &str, database: &str, statements: &str) -> Result<String> {
-        let output = Command::new(&self.psql)
-            .args(["--no-psqlrc", "--no-password", "--quiet", "--no-align", "--tuples-only"])
-            .arg("--set=ON_ERROR_STOP=1")
+    /// `pgbench`, logged in to `database` as the user.
+    pub fn pgbench(&self, database: &str) -> Command {
+        self.client("pgbench", USER, &self.password(), database)
+    }
+
+    fn client(&self, program: &str, user: &str, password: &str, database: &str) -> Command {
+        let mut client = Command::new(self.programs.join(program));
+        client
             .env_clear()
             .env("PGHOST", "127.0.0.1")
             .env("PGPORT", self.port().to_string())
             .env("PGUSER", user)
             .env("PGPASSWORD", password)
             .env("PGDATABASE", database)
-            .env("PGCLIENTENCODING", "UTF8")
+            .env("PGCLIENTENCODING", "UTF8");
+        client
+    }
+
+    fn psql(&self, user: &str, password: &str, database: &str, statements: &str) -> Result<String> {
+        let output = self
+            .client("psql", user, password, database)
+            .args(["--no-psqlrc", "--no-password", "--quiet", "--no-align", "--tuples-only"])
+            .arg("--set=ON_ERROR_STOP=1")
             .run_with_input(statements.as_bytes())?;
         Ok(String::from_utf8(output)?.trim_end_matches('\n').to_owned())
     }

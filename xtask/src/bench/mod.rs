@@ -1,6 +1,8 @@
 //! `cargo xtask bench`: measures release builds, and prints Markdown tables.
 
+mod catalog;
 mod measure;
+mod resolve;
 mod table;
 mod transfers;
 
@@ -15,12 +17,12 @@ use crate::cargo::{cargo, succeed};
 const USAGE: &str = "\
 usage: cargo xtask bench [--runs N] [--no-build] [WORD]...
 Words narrow the run. Where none of a kind is given, all of that kind run.
-  parts:    loopback delayed tenfold unchanged
+  parts:    loopback delayed tenfold unchanged catalog resolve
   servers:  s3 sftp ftp hdfs
   cases:    large-up large-down small-up small-down
   clients:  dp rclone s5cmd openssh";
 
-const PARTS: [&str; 4] = ["loopback", "delayed", "tenfold", "unchanged"];
+const PARTS: [&str; 6] = ["loopback", "delayed", "tenfold", "unchanged", "catalog", "resolve"];
 
 /// What the command line asks for.
 #[derive(Debug)]
@@ -77,7 +79,14 @@ impl Selection {
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let selection = Selection::parse(arguments)?;
     println!("{}\n", hardware()?);
-    transfers::run(&selection)
+    transfers::run(&selection)?;
+    if selection.has_part("catalog") {
+        catalog::run(&selection.program("dp-catalog")?)?;
+    }
+    if selection.has_part("resolve") {
+        resolve::run()?;
+    }
+    Ok(())
 }
 
 fn hardware() -> Result<String> {

@@ -22,7 +22,7 @@ use etcetera::BaseStrategy;
 
 use crate::command::Run;
 pub(crate) use debian::library_folder;
-pub use peers::{GNU_TIME, PEERS};
+pub use peers::{GNU_TIME, PEERS, wrk};
 pub use python::interpreter;
 #[cfg(all(unix, feature = "stand-ins"))]
 pub(crate) use table::VENDOR_CLIENTS;
