@@ -57,10 +57,12 @@ pub(super) fn write_hdfs_site(
     folder: &RunFolder,
     data_node_name: &str,
     data_node_port: u16,
+    demands_tokens: bool,
 ) -> Result<()> {
     const ANY_PORT: &str = "127.0.0.1:0";
     let properties = [
-        ("dfs.blocksize", &*HdfsCluster::BLOCK_SIZE.to_string()),
+        ("dfs.block.access.token.enable", &*demands_tokens.to_string()),
+        ("dfs.blocksize", &HdfsCluster::BLOCK_SIZE.to_string()),
         ("dfs.datanode.address", &format!("127.0.0.1:{data_node_port}")),
         ("dfs.datanode.hostname", data_node_name),
         ("dfs.datanode.http.address", ANY_PORT),
@@ -70,6 +72,7 @@ pub(super) fn write_hdfs_site(
         ("dfs.namenode.acls.enabled", "true"),
         ("dfs.namenode.datanode.registration.ip-hostname-check", "false"),
         ("dfs.namenode.http-address", ANY_PORT),
+        ("dfs.namenode.replication.considerLoad", "false"),
         ("dfs.namenode.resource.du.reserved", "0"),
         ("dfs.namenode.safemode.extension", "0"),
         ("dfs.permissions.enabled", "true"),

@@ -1,9 +1,12 @@
-//! HDFS: Hadoop's own NameNode and one DataNode, with permissions and ACLs switched on.
+//! HDFS: Hadoop's own NameNode and DataNodes, with permissions and ACLs switched on.
 
 mod config;
 
+use std::collections::BTreeMap;
 use std::env;
+use std::fs;
 use std::net::Ipv4Addr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{LazyLock, Mutex};
@@ -26,7 +29,8 @@ const ADMIN: &str = "org.apache.hadoop.hdfs.tools.DFSAdmin";
 /// `alice` and `bob` are in the group `staff`. Any other name is a user with no group.
 #[derive(Debug)]
 pub struct HdfsCluster {
-    data_node: ServerProcess,
+    /// The live ones, by their numbers.
+    data_nodes: BTreeMap<usize, ServerProcess>,
     name_node: ServerProcess,
     hadoop: Hadoop,
     refused_users: Mutex<Vec<String>>,
@@ -50,34 +54,47 @@ impl HdfsCluster {
     /// its own. The cluster stops when the process ends.
     pub fn shared() -> &'static Self {
         static CLUSTER: LazyLock<Result<HdfsCluster>> =
-            LazyLock::new(|| HdfsCluster::start("127.0.0.1"));
+            LazyLock::new(|| HdfsCluster::start("127.0.0.1", 1));
         CLUSTER.as_ref().expect("HDFS starts")
     }
 
     /// A cluster for one test, whose DataNode calls itself by the loopback address of a proxy.
     /// Only clients that set `dfs.client.use.datanode.hostname` go there.
     pub fn with_data_node_behind(proxy: Ipv4Addr) -> Self {
-        Self::start(&proxy.to_string()).expect("HDFS starts")
+        Self::start(&proxy.to_string(), 1).expect("HDFS starts")
     }
 
-    fn start(data_node_name: &str) -> Result<Self> {
+    /// A cluster for one test, with DataNodes numbered from 0. Several demand block access tokens.
+    pub fn with_data_nodes(count: usize) -> Self {
+        Self::start("127.0.0.1", count).expect("HDFS starts")
+    }
+
+    fn start(data_node_name: &str, count: usize) -> Result<Self> {
         let launcher = HADOOP.installed()?.join(hadoop::LAUNCHER);
         let hadoop = Hadoop { launcher, folder: RunFolder::new(HADOOP.name())? };
         let folder = &hadoop.folder;
         config::prepare(folder)?;
         config::write_core_site(folder, 0)?;
-        config::write_hdfs_site(folder, data_node_name, 0)?;
+        config::write_hdfs_site(folder, data_node_name, 0, count > 1)?;
         hadoop.command(NAME_NODE).args(["-format", "-nonInteractive"]).run()?;
         let name_node = ServerProcess::start(folder, "NameNode RPC up at", |port| {
             config::write_core_site(folder, port)?;
             Ok(hadoop.command(NAME_NODE))
         })?;
-        let data_node = ServerProcess::start(folder, "Successfully sent block report", |port| {
-            config::write_hdfs_site(folder, data_node_name, port)?;
-            Ok(hadoop.command(DATA_NODE))
-        })?;
+        let mut data_nodes = BTreeMap::new();
+        for number in 0..count {
+            let storage = format!("dfs.datanode.data.dir={}", hadoop.storage(number).display());
+            let data_node =
+                ServerProcess::start(folder, "Successfully sent block report", |port| {
+                    config::write_hdfs_site(folder, data_node_name, port, count > 1)?;
+                    let mut command = hadoop.command(DATA_NODE);
+                    command.args(["-D", &storage]);
+                    Ok(command)
+                })?;
+            data_nodes.insert(number, data_node);
+        }
         hadoop.command(SHELL).args(["-chmod", "777", "/"]).run()?;
-        Ok(Self { data_node, name_node, hadoop, refused_users: Mutex::default() })
+        Ok(Self { data_nodes, name_node, hadoop, refused_users: Mutex::default() })
     }
 
     /// The NameNode's port on `127.0.0.1`.
@@ -85,14 +102,37 @@ impl HdfsCluster {
         self.name_node.port()
     }
 
-    /// The port on `127.0.0.1` at which the DataNode sends and takes blocks.
+    /// The port on `127.0.0.1` at which the first DataNode sends and takes blocks.
     pub fn data_node_port(&self) -> u16 {
-        self.data_node.port()
+        self.data_nodes[&0].port()
     }
 
-    /// Kills both nodes, runs `meanwhile`, and starts them again with their ports and their files.
+    /// Kills a DataNode, which the NameNode goes on offering for ten minutes.
+    pub fn kill_data_node(&mut self, number: usize) {
+        self.data_nodes.remove(&number).expect("a live DataNode");
+    }
+
+    /// The file of each replica, finished or not, with the number of the live DataNode that has it.
+    pub fn replicas(&self) -> Vec<(usize, PathBuf)> {
+        let mut unseen: Vec<_> =
+            self.data_nodes.keys().map(|number| (*number, self.hadoop.storage(*number))).collect();
+        let mut replicas = Vec::new();
+        while let Some((number, path)) = unseen.pop() {
+            let is_block =
+                path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"blk_"));
+            match fs::read_dir(&path) {
+                Ok(entries) => unseen.extend(entries.flatten().map(|entry| (number, entry.path()))),
+                Err(_) if is_block && path.extension().is_none() => replicas.push((number, path)),
+                Err(_) => {}
+            }
+        }
+        replicas
+    }
+
+    /// Kills the NameNode and the first DataNode, runs `meanwhile`, and starts them again with their ports and their files.
     pub fn restart(&mut self, meanwhile: impl FnOnce()) {
-        self.data_node.restart(|| self.name_node.restart(meanwhile));
+        let data_node = self.data_nodes.get_mut(&0).expect("a live DataNode");
+        data_node.restart(|| self.name_node.restart(meanwhile));
     }
 
     /// The NameNode's address, as `hdfs://127.0.0.1:PORT`.
@@ -120,6 +160,10 @@ impl HdfsCluster {
 }
 
 impl Hadoop {
+    fn storage(&self, data_node: usize) -> PathBuf {
+        self.folder.join(format!("data-node-{data_node}"))
+    }
+
     fn command(&self, class: &str) -> Command {
         let mut command = Command::new(&self.launcher);
         command
