@@ -1,8 +1,6 @@
 //! What the Hadoop configuration folder says about a cluster.
 
-use std::collections::HashMap;
 use std::path::Path;
-use std::time::Duration;
 
 use dp_fs::{Error, ErrorKind, Result};
 use hadoop_native::config::Configuration;
@@ -11,23 +9,17 @@ use crate::address::Address;
 
 const DEFAULT_PORT: u16 = 8020;
 
-/// The library is shown every cluster as this name service, with the active NameNode first.
-pub(crate) const LIBRARY_URL: &str = "hdfs://dp-cluster";
-const LIBRARY_SERVICE: &str = "dp-cluster";
-
 pub(crate) struct Config {
     pub(crate) hadoop: Configuration,
-    pub(crate) folder: Option<String>,
 }
 
 impl Config {
     /// Reads `folder`, or else the one that `HADOOP_CONF_DIR` or `HADOOP_HOME` names, if any.
-    pub(crate) async fn load(folder: Option<&Path>, timeout: Duration) -> Result<Self> {
+    pub(crate) async fn load(folder: Option<&Path>) -> Result<Self> {
         let folder = folder.map(existing_folder).transpose()?;
-        let hadoop = Configuration::new_async(folder.clone(), Some(timeouts(timeout)))
+        let hadoop = Configuration::new_async(folder, None)
             .await
             .map_err(|error| invalid(format!("cannot read the Hadoop configuration: {error}")))?;
-        // The library would ask a KDC for a ticket, and act for our user as the ticket's owner.
         if hadoop.security_enabled() {
             return Err(Error::new(
                 ErrorKind::Unsupported,
@@ -35,7 +27,7 @@ impl Config {
             )
             .with_advice("check `hadoop.security.authentication`, or set another `config-dir`"));
         }
-        Ok(Self { hadoop, folder })
+        Ok(Self { hadoop })
     }
 
     /// Each NameNode that `address` may mean, as `host:port`.
@@ -79,34 +71,6 @@ impl Config {
         }
         Ok(members)
     }
-
-    /// The library's settings, in which [`LIBRARY_URL`] means `name_nodes` in this order.
-    pub(crate) fn for_library(&self, name_nodes: &[String]) -> HashMap<String, String> {
-        let mut settings: HashMap<_, _> =
-            self.hadoop.iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
-        let ids: Vec<String> = (0..name_nodes.len()).map(|id| id.to_string()).collect();
-        settings.insert(format!("dfs.ha.namenodes.{LIBRARY_SERVICE}"), ids.join(","));
-        settings.extend(ids.iter().zip(name_nodes).map(|(id, name_node)| {
-            (format!("dfs.namenode.rpc-address.{LIBRARY_SERVICE}.{id}"), name_node.clone())
-        }));
-        // With nothing to fail over to, retries are left to the core.
-        if name_nodes.len() == 1 {
-            settings.insert("dfs.client.failover.max.attempts".to_owned(), "0".to_owned());
-        }
-        settings
-    }
-}
-
-fn timeouts(timeout: Duration) -> HashMap<String, String> {
-    // To the library, zero means no limit.
-    let setting =
-        |key: &str, limit: Duration| (key.to_owned(), limit.as_millis().max(1).to_string());
-    HashMap::from([
-        setting("ipc.client.rpc-timeout.ms", timeout),
-        // Half, so that a silent NameNode or DataNode leaves time to try the next one.
-        setting("ipc.client.connect.timeout", timeout / 2),
-        setting("dfs.client.socket-timeout", timeout / 2),
-    ])
 }
 
 /// The library takes a missing folder for an empty one.
@@ -126,7 +90,7 @@ fn with_port(name_node: &str) -> String {
     }
 }
 
-fn invalid(message: String) -> Error {
+pub(crate) fn invalid(message: String) -> Error {
     Error::new(ErrorKind::InvalidInput, message)
         .with_advice("`config-dir` names the folder with core-site.xml and hdfs-site.xml")
 }
@@ -149,7 +113,7 @@ mod tests {
             ("dfs.client.failover.resolve-needed.lookup", "true"),
         ]);
         std::fs::write(folder.path().join("hdfs-site.xml"), xml).unwrap();
-        let config = Config::load(Some(folder.path()), Duration::from_secs(1)).await?;
+        let config = Config::load(Some(folder.path())).await?;
         config.name_nodes(&Address::parse(uri)?).await
     }
 

@@ -1,48 +1,13 @@
 //! Which kind of failure each of Hadoop's exceptions is.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use dp_fs::{Error, ErrorKind};
-use hdfs_native::HdfsError;
 
 const LONGEST_MESSAGE: usize = 500;
 
-pub(crate) fn translate(error: HdfsError) -> Error {
-    let plain = |kind| Error::new(kind, summary(&error.to_string()));
-    match &error {
-        HdfsError::RPCError(class, message) => exception(class, message),
-        // A fatal exception ends the connection, so this one is about who we are, not about a path.
-        HdfsError::FatalRPCError(class, message) if class.ends_with(".AccessControlException") => {
-            Error::new(ErrorKind::Unauthenticated, summary(message))
-                .with_advice("only simple authentication is supported")
-        }
-        HdfsError::FatalRPCError(class, message) => exception(class, message),
-        HdfsError::PermissionDenied(message) => denial(message),
-        HdfsError::FileNotFound(_) => ErrorKind::NotFound.into(),
-        HdfsError::AlreadyExists(message) => Error::new(ErrorKind::AlreadyExists, summary(message)),
-        // The rest of this message is a dump of each DataNode's statistics.
-        HdfsError::DataTransferError(message) if message.starts_with("All DataNodes failed") => {
-            Error::new(ErrorKind::Temporary, "no DataNode gave an intact copy of a block")
-                .with_advice(
-                    "check that the DataNodes can be reached from here, and run `hdfs fsck`",
-                )
-        }
-        HdfsError::IOError(_)
-        | HdfsError::DataTransferError(_)
-        | HdfsError::LookupError(_)
-        | HdfsError::OperationFailed(_) => plain(ErrorKind::Temporary),
-        HdfsError::ChecksumError | HdfsError::InvalidRPCResponse(_) => plain(ErrorKind::Corrupt),
-        HdfsError::InvalidArgument(_) | HdfsError::XmlParseError(_) => {
-            plain(ErrorKind::InvalidInput)
-        }
-        HdfsError::UnsupportedFeature(_)
-        | HdfsError::UnsupportedErasureCodingPolicy(_)
-        | HdfsError::SASLError(_) => plain(ErrorKind::Unsupported),
-        _ => plain(ErrorKind::Other),
-    }
-}
-
-fn exception(class: &str, message: &str) -> Error {
+pub(crate) fn exception(class: &str, message: &str) -> Error {
     let name = class.rsplit(['.', '$']).next().unwrap_or(class);
     let error = |kind| Error::new(kind, summary(&format!("{name}: {message}")));
     match name {
@@ -50,12 +15,16 @@ fn exception(class: &str, message: &str) -> Error {
         "AuthorizationException" => error(ErrorKind::Unauthenticated)
             .with_advice("use a `username` that the cluster's hadoop-policy.xml admits"),
         "FileNotFoundException" => ErrorKind::NotFound.into(),
+        "FileAlreadyExistsException" | "AlreadyBeingCreatedException" => {
+            Error::new(ErrorKind::AlreadyExists, summary(message))
+        }
         "ParentNotDirectoryException" => ErrorKind::NotADirectory.into(),
         "PathIsNotEmptyDirectoryException" => ErrorKind::DirectoryNotEmpty.into(),
         "InvalidPathException" | "PathComponentTooLongException" => error(ErrorKind::InvalidName),
         "HadoopIllegalArgumentException" if message.contains("reserved") => {
             error(ErrorKind::InvalidName)
         }
+        "UnknownCryptoProtocolVersionException" => encryption_zone(),
         // A stated delay tells the core that the request took no effect.
         "StandbyException"
         | "ObserverRetryOnActiveException"
@@ -70,6 +39,30 @@ fn exception(class: &str, message: &str) -> Error {
     }
 }
 
+/// An exception that ends the connection. It is about who we are, or else about no call in particular.
+pub(crate) fn fatal_exception(class: &str, message: &str) -> Error {
+    if class.ends_with(".AccessControlException") {
+        return Error::new(ErrorKind::Unauthenticated, summary(message))
+            .with_advice("only simple authentication is supported");
+    }
+    match exception(class, message) {
+        error if error.kind() == ErrorKind::Unauthenticated => error,
+        error => error.with_kind(ErrorKind::Temporary).with_retry_after(None),
+    }
+}
+
+pub(crate) fn is_from_a_standby(class: &str) -> bool {
+    class.ends_with(".StandbyException") || class.ends_with(".ObserverRetryOnActiveException")
+}
+
+pub(crate) fn malformed(fault: impl Display) -> Error {
+    Error::new(ErrorKind::Corrupt, format_args!("the NameNode sent a malformed reply: {fault}"))
+}
+
+pub(crate) fn encryption_zone() -> Error {
+    Error::new(ErrorKind::Unsupported, "it is in an encryption zone, and those are not supported")
+}
+
 fn denial(message: &str) -> Error {
     let message = summary(message);
     // A NameNode that checks permissions reports a file in the middle of a path as a denial.
@@ -81,6 +74,6 @@ fn denial(message: &str) -> Error {
 }
 
 /// Leaves out the Java stack trace.
-fn summary(message: &str) -> String {
+pub(crate) fn summary(message: &str) -> String {
     message.lines().next().unwrap_or_default().chars().take(LONGEST_MESSAGE).collect()
 }

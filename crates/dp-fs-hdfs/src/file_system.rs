@@ -1,5 +1,5 @@
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use dp_fs::connector::Setup;
 use dp_fs::{Connection, FileSystem, Result, async_trait};
@@ -63,6 +63,7 @@ impl FileSystem for HdfsFileSystem {
             config_dir: self.config_dir.clone(),
             timeout: self.setup.settings().timeout,
             cluster: OnceLock::new(),
+            suspects: Arc::default(),
         };
         self.setup.open(connector).await
     }

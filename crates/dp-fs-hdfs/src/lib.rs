@@ -1,17 +1,21 @@
 #![doc = include_str!("../README.md")]
 
 mod address;
+mod block;
 mod config;
+mod data_node;
 mod definition;
 mod error;
 mod file_system;
-mod library;
+mod inbox;
 mod list;
 mod login;
 mod name_node;
+mod options;
 mod permissions;
 mod read;
 mod session;
+mod waiting;
 mod write;
 
 pub use definition::HdfsDefinition;

@@ -3,22 +3,16 @@ use std::sync::Arc;
 use dp_fs::connector::{Listed, More, Page};
 use dp_fs::{Error, ErrorKind, Result};
 use futures::{StreamExt, stream};
-use hdfs_native::client::ListStatusIterator;
 
-use crate::library::{Background, contained};
-use crate::session::{HdfsSession, describe, missing_below_a_file};
+use crate::name_node::NameNode;
+use crate::session::{describe, missing_below_a_file};
 
-const BATCH: usize = 1000;
 /// The highest `dfs.namenode.fs-limits.max-directory-items` that a NameNode accepts.
 const MOST_ENTRIES: usize = 6_400_000;
 
-pub(crate) async fn start(session: &HdfsSession, folder: String) -> Result<Page> {
-    let listing = Listing {
-        statuses: session.client.list_status_iter(&folder, false),
-        prefix: format!("{}/", folder.trim_end_matches('/')),
-        progress: Progress::default(),
-        _background: Arc::clone(&session.background),
-    };
+pub(crate) async fn start(name_node: Arc<NameNode>, folder: String) -> Result<Page> {
+    let listing =
+        Listing { name_node, folder, after: String::new(), progress: Progress::default() };
     let (entries, rest) = listing.next_batch().await?;
     let more = rest.map_or(More::Done, |rest| {
         let batches = stream::try_unfold(Some(rest), |rest| async move {
@@ -33,28 +27,36 @@ pub(crate) async fn start(session: &HdfsSession, folder: String) -> Result<Page>
 }
 
 struct Listing {
-    statuses: ListStatusIterator,
-    prefix: String,
+    name_node: Arc<NameNode>,
+    folder: String,
+    after: String,
     progress: Progress,
-    _background: Arc<Background>,
 }
 
 impl Listing {
-    /// Some entries, and the listing if it may have more.
+    /// Some entries, and the listing if it has more.
     async fn next_batch(mut self) -> Result<(Vec<Listed>, Option<Self>)> {
-        let mut batch = Vec::new();
-        while batch.len() < BATCH {
-            let next = contained(async { self.statuses.next().await.transpose() }).await;
-            let Some(status) = next.map_err(missing_below_a_file)? else {
-                return Ok((batch, None));
-            };
-            // The listing of a file is that file itself.
-            let name = status.path.strip_prefix(&self.prefix).ok_or(ErrorKind::NotADirectory)?;
-            self.progress.advance(name)?;
-            batch.push(Listed::new(name, describe(&status)));
+        let page = self.name_node.list(&self.folder, &self.after).await;
+        let (statuses, has_more) = page.map_err(missing_below_a_file)?;
+        let mut batch = Vec::with_capacity(statuses.len());
+        for status in &statuses {
+            // The listing of a file is that file itself, with no name.
+            if status.name.is_empty() {
+                return Err(ErrorKind::NotADirectory.into());
+            }
+            self.progress.advance(&status.name)?;
+            batch.push(Listed::new(status.name.as_str(), describe(status)));
         }
+        if !has_more {
+            return Ok((batch, None));
+        }
+        self.after.clone_from(&statuses.last().ok_or_else(endless)?.name);
         Ok((batch, Some(self)))
     }
+}
+
+fn endless() -> Error {
+    Error::new(ErrorKind::Corrupt, "the NameNode's listing does not end")
 }
 
 /// Notices a listing that goes round in a circle, or on for longer than any folder can.
@@ -69,7 +71,7 @@ impl Progress {
     fn advance(&mut self, name: &str) -> Result<()> {
         self.entries += 1;
         if self.entries > MOST_ENTRIES || self.landmark.as_deref() == Some(name) {
-            return Err(Error::new(ErrorKind::Corrupt, "the NameNode's listing does not end"));
+            return Err(endless());
         }
         if self.entries.is_power_of_two() {
             self.landmark = Some(name.to_owned());

@@ -5,13 +5,14 @@ use std::time::Duration;
 use dp_fs::connector::{Authentication, Connector, Session};
 use dp_fs::{Error, ErrorKind, FilePath, Result, async_trait};
 use dp_security::Credentials;
-use hdfs_native::ClientBuilder;
+use hadoop_native::security::user::User;
 
 use crate::address::Address;
-use crate::config::{Config, LIBRARY_URL};
-use crate::library::{Background, contained};
-use crate::name_node::Dialer;
-use crate::session::HdfsSession;
+use crate::config::Config;
+use crate::data_node::{DataNodes, Suspects};
+use crate::name_node::NameNode;
+use crate::options::Options;
+use crate::session::{Cluster, HdfsSession};
 
 pub(crate) struct HdfsConnector {
     pub(crate) address: Address,
@@ -19,6 +20,8 @@ pub(crate) struct HdfsConnector {
     pub(crate) timeout: Duration,
     /// Set at the first login to one of the NameNodes, the same whichever is active.
     pub(crate) cluster: OnceLock<String>,
+    /// Kept from session to session, since a read that timed out resumes on a new one.
+    pub(crate) suspects: Arc<Suspects>,
 }
 
 #[async_trait]
@@ -37,33 +40,22 @@ impl Connector for HdfsConnector {
     }
 
     async fn login(&self, credentials: &Credentials) -> Result<Arc<dyn Session>> {
-        let username = username(credentials)?;
-        let config = Config::load(self.config_dir.as_deref(), self.timeout).await?;
-        let mut name_nodes = config.name_nodes(&self.address).await?;
-        let background = Arc::new(Background::start()?);
-        let dialer = Dialer { username, config: &config.hadoop, runtime: &background.handle };
-        let (active, name_node) = dialer.find_active(&name_nodes).await?;
-        self.cluster.get_or_init(|| {
-            name_nodes.iter().map(|name| name.to_lowercase()).min().unwrap_or_default()
-        });
-        name_nodes.swap(0, active);
-
-        let builder = ClientBuilder::new()
-            .with_url(LIBRARY_URL)
-            .with_config(config.for_library(&name_nodes))
-            .with_io_runtime(background.handle.clone())
-            // Never used, as Kerberos is off. It makes the library ignore the delegation tokens in
-            // `HADOOP_TOKEN_FILE_LOCATION`, whose owner would replace our user.
-            .with_kerberos_principal("unused");
-        let builder = config.folder.into_iter().fold(builder, ClientBuilder::with_config_dir);
-        let builder = username.into_iter().fold(builder, ClientBuilder::with_user);
-        Ok(Arc::new(HdfsSession {
-            client: contained(builder.build_async()).await?,
-            name_node,
-            address: self.address.clone(),
+        let user = User::get_user_info(username(credentials)?.map(str::to_owned), false);
+        let config = Config::load(self.config_dir.as_deref()).await?;
+        let options = Options::read(&config.hadoop)?;
+        let addresses = config.name_nodes(&self.address).await?;
+        let name = addresses.iter().map(|name| name.to_lowercase()).min().unwrap_or_default();
+        let user = user.effective_user.unwrap_or_default();
+        let cluster = Arc::new(Cluster {
+            name_node: Arc::new(NameNode::connect(addresses, user, self.timeout).await?),
+            data_nodes: DataNodes::new(self.timeout, options.uses_host_names),
+            suspects: Arc::clone(&self.suspects),
+            options,
             timeout: self.timeout,
-            background,
-        }))
+            uploads: 0.into(),
+        });
+        self.cluster.get_or_init(|| name);
+        Ok(Arc::new(HdfsSession { address: self.address.clone(), cluster }))
     }
 }
 

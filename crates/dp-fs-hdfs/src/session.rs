@@ -1,40 +1,45 @@
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::{Duration, UNIX_EPOCH};
 
 use dp_fs::connector::{Download, ListRequest, Page, ReadRequest, Session, Storage};
 use dp_fs::{Capabilities, Error, ErrorKind, FilePath, Metadata, Result, async_trait};
-use hdfs_native::Client;
-use hdfs_native::client::FileStatus;
 
 use crate::address::Address;
-use crate::library::{Background, contained};
-use crate::name_node::NameNode;
+use crate::data_node::{DataNodes, Suspects};
+use crate::name_node::{NameNode, Status};
+use crate::options::Options;
 use crate::{list, read};
 
-/// The library takes the configuration's umask off it.
-const FOLDER_MODE: u32 = 0o777;
-
 pub(crate) struct HdfsSession {
-    pub(crate) client: Client,
-    pub(crate) name_node: NameNode,
     pub(crate) address: Address,
+    pub(crate) cluster: Arc<Cluster>,
+}
+
+/// What a session shares with its readers and writers, which may outlive it.
+pub(crate) struct Cluster {
+    pub(crate) name_node: Arc<NameNode>,
+    pub(crate) data_nodes: DataNodes,
+    /// The DataNodes that have failed a read, and so are asked last.
+    pub(crate) suspects: Arc<Suspects>,
+    pub(crate) options: Options,
     pub(crate) timeout: Duration,
-    /// Shared with readers, writers and listings, which may outlive the session.
-    pub(crate) background: Arc<Background>,
+    /// How many are under way.
+    pub(crate) uploads: AtomicUsize,
 }
 
 impl HdfsSession {
-    pub(crate) async fn status(&self, path: &str) -> Result<FileStatus> {
-        contained(self.client.get_file_info(path)).await.map_err(missing_below_a_file)
+    pub(crate) async fn status(&self, path: &str) -> Result<Status> {
+        self.cluster.name_node.status(path).await.map_err(missing_below_a_file)
     }
 
     /// Asks first what is there, since HDFS has one call for files and empty folders alike.
     async fn remove(&self, path: &FilePath, is_folder: bool) -> Result<()> {
         let path = self.address.absolute(path)?;
-        match (self.status(&path).await?.isdir, is_folder) {
+        match (self.status(&path).await?.is_folder(), is_folder) {
             (true, false) => Err(ErrorKind::IsADirectory.into()),
             (false, true) => Err(ErrorKind::NotADirectory.into()),
-            _ if contained(self.client.delete(&path, false)).await? => Ok(()),
+            _ if self.cluster.name_node.delete(&path).await? => Ok(()),
             // "Not deleted" is all that it says, whether the path is gone or cannot go.
             _ => (self.status(&path).await)
                 .and(Err(Error::new(ErrorKind::Other, "the NameNode did not delete it"))),
@@ -60,7 +65,7 @@ impl Session for HdfsSession {
     }
 
     fn is_usable(&self) -> bool {
-        self.name_node.is_usable()
+        self.cluster.name_node.is_usable()
     }
 
     async fn stat(&self, path: &FilePath) -> Result<Metadata> {
@@ -68,11 +73,11 @@ impl Session for HdfsSession {
     }
 
     async fn list(&self, directory: &FilePath, _: ListRequest<'_>) -> Result<Page> {
-        list::start(self, self.address.absolute(directory)?).await
+        list::start(Arc::clone(&self.cluster.name_node), self.address.absolute(directory)?).await
     }
 
     async fn read(&self, path: &FilePath, request: ReadRequest<'_>) -> Result<Download> {
-        read::start(self, &self.address.absolute(path)?, request).await
+        read::start(self, self.address.absolute(path)?, request).await
     }
 
     async fn delete(&self, path: &FilePath) -> Result<()> {
@@ -81,7 +86,7 @@ impl Session for HdfsSession {
 
     async fn create_directory(&self, path: &FilePath) -> Result<()> {
         let path = self.address.absolute(path)?;
-        match contained(self.client.mkdirs(&path, FOLDER_MODE, true)).await {
+        match self.cluster.name_node.create_folders(path, self.cluster.options.umask).await {
             // It accepts folders that exist, so what exists here or above is a file.
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                 Err(ErrorKind::NotADirectory.into())
@@ -96,11 +101,11 @@ impl Session for HdfsSession {
 
     async fn rename(&self, from: &FilePath, to: &FilePath, replace: bool) -> Result<()> {
         let (from, to) = (self.address.absolute(from)?, self.address.absolute(to)?);
-        match contained(self.client.rename(&from, &to, replace)).await {
+        match self.cluster.name_node.rename(&from, &to, replace).await {
             // A target of the wrong kind gets an exception of no particular class.
             Err(error) if error.kind() == ErrorKind::Other => match self.status(&to).await {
                 Ok(_) if !replace => Err(ErrorKind::AlreadyExists.into()),
-                Ok(target) if target.isdir => Err(ErrorKind::IsADirectory.into()),
+                Ok(target) if target.is_folder() => Err(ErrorKind::IsADirectory.into()),
                 _ => Err(error),
             },
             renamed => renamed,
@@ -108,16 +113,17 @@ impl Session for HdfsSession {
     }
 }
 
-pub(crate) fn describe(status: &FileStatus) -> Metadata {
-    // Java's signed milliseconds arrive in an unsigned field.
-    let milliseconds = status.modification_time.cast_signed();
-    let distance = Duration::from_millis(milliseconds.unsigned_abs());
-    let modified = match milliseconds < 0 {
+pub(crate) fn describe(status: &Status) -> Metadata {
+    let distance = Duration::from_millis(status.modified.unsigned_abs());
+    let modified = match status.modified < 0 {
         true => UNIX_EPOCH.checked_sub(distance),
         false => UNIX_EPOCH.checked_add(distance),
     };
-    let plain =
-        if status.isdir { Metadata::directory() } else { Metadata::file(status.length as u64) };
+    let plain = match status.file_type {
+        Status::FOLDER => Metadata::directory(),
+        Status::FILE => Metadata::file(status.size),
+        _ => Metadata::other(),
+    };
     plain.with_modified(modified).with_weak_version()
 }
 

@@ -1,19 +1,20 @@
 //! Malformed, endless and cut-off replies from a NameNode.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use dp_fs::{ErrorKind, Result, Settings};
 use dp_fs_hdfs::FileSystem;
 use futures::future::join_all;
 
-use crate::scripted::data_node::{DataNode, content};
+use crate::scripted::data_node::DataNode;
 use crate::scripted::name_node::{NameNode, Reply, STANDBY};
-use crate::scripted::wire::{Fields, fields, framed};
-use crate::scripted::{Cluster, FILE_SIZE, block, locations, status};
-use crate::support::{at_port, impatient, name_service};
+use crate::scripted::packets::content;
+use crate::scripted::wire::{Fields, delimited, fields, framed};
+use crate::scripted::{BLOCK_SIZE, Cluster, FILE_SIZE, block, defaults, locations, status};
+use crate::support::{at_port, brisk, impatient, name_service};
 
-fn broken_replies() -> [Reply; 8] {
+fn broken_replies() -> [Reply; 10] {
     [
         Reply::Raw(Vec::new()),
         Reply::Raw(framed(&[1; 100])[..50].to_vec()),
@@ -21,20 +22,11 @@ fn broken_replies() -> [Reply; 8] {
         Reply::Raw(framed(&dp_testkit::pattern(1, 300))),
         Reply::Raw(b"HTTP/1.1 400 Bad Request\r\n\r\n".to_vec()),
         Reply::Message(Fields(vec![0x0a, 0x7f, 1])),
+        Reply::Raw(framed(&[])),
+        Reply::Raw(framed(&delimited(fields().number(1, 999_999).number(2, 0)))),
         Reply::Endless,
         Reply::Silence,
     ]
-}
-
-/// A cluster whose NameNode answers `method` with what `reply` makes of the DataNode's port.
-fn answering(
-    method: &'static str,
-    reply: impl Fn(u16) -> Reply + Send + Sync + 'static,
-) -> Cluster {
-    Cluster::start(DataNode::start(|_| None), move |call, port| {
-        let is_login = call.method == "getFileInfo" && call.path == "/";
-        (call.method == method && !is_login).then(|| reply(port))
-    })
 }
 
 async fn use_everything(cluster: &Cluster, settings: Settings) -> Result<()> {
@@ -63,11 +55,11 @@ async fn a_broken_reply_fails_the_login() {
 
 #[tokio::test]
 async fn a_broken_reply_fails_each_operation() {
-    let methods = "getListing getFileInfo getBlockLocations isFileClosed getServerDefaults \
+    let methods = "getListing getFileInfo getBlockLocations getServerDefaults \
         create addBlock complete rename2 delete";
     for method in methods.split(' ') {
         join_all(broken_replies().map(async |reply| {
-            let cluster = answering(method, move |_| reply.clone());
+            let cluster = Cluster::answering(method, move |_| reply.clone());
             let error = use_everything(&cluster, impatient()).await.unwrap_err();
             let expected = [ErrorKind::Temporary, ErrorKind::Corrupt, ErrorKind::OutcomeUnknown];
             assert!(expected.contains(&error.kind()), "{method}: {error}");
@@ -78,18 +70,77 @@ async fn a_broken_reply_fails_each_operation() {
 }
 
 #[tokio::test]
-async fn a_reply_that_makes_the_library_panic_is_an_error() {
-    let not_utf8 = fields().bytes(1, fields().bytes(1, status([0xff], 1)));
-    let no_checksum_size = fields().bytes(1, fields().number(1, 1024));
-    let no_data_nodes = fields().bytes(1, block(0, 0, &[]));
+async fn a_reply_that_is_well_formed_and_impossible_is_an_error() {
+    let only = |message| fields().bytes(1, message);
+    let located = |extra: Fields| only(Fields([fields().number(1, FILE_SIZE).0, extra.0].concat()));
+    let striped = |width, cell| {
+        located(fields().bytes(7, fields().bytes(2, fields().number(2, width)).number(3, cell)))
+    };
+    let no_port = block(0, FILE_SIZE, &[]).bytes(3, only(fields().number(4, 70_000)));
     for (method, reply) in [
-        ("getListing", not_utf8),
-        ("getServerDefaults", no_checksum_size),
-        ("addBlock", no_data_nodes),
+        ("getListing", only(only(status([0xff], 1)))),
+        ("getListing", only(fields().number(2, 1))),
+        ("getServerDefaults", fields()),
+        ("getServerDefaults", only(fields().number(1, 1024))),
+        ("getServerDefaults", only(defaults().number(2, u32::MAX.into()))),
+        ("create", fields()),
+        ("create", only(status("", 0).number(11, 0))),
+        ("create", only(status("", 0).number(11, 1000))),
+        ("addBlock", fields()),
+        ("addBlock", only(block(0, 0, &[]))),
+        ("getBlockLocations", locations(FILE_SIZE, &[no_port])),
+        ("getBlockLocations", locations(FILE_SIZE, &[block(0, u64::MAX, &[])])),
+        ("getBlockLocations", locations(FILE_SIZE, &[block(u64::MAX, u64::MAX, &[])])),
+        ("getBlockLocations", striped(0, 1024)),
+        ("getBlockLocations", striped(3, 0)),
+        ("getBlockLocations", striped(u32::MAX.into(), 1024)),
     ] {
-        let cluster = answering(method, move |_| Reply::Message(reply.clone()));
+        let cluster = Cluster::answering(method, move |_| Reply::Message(reply.clone()));
         let error = use_everything(&cluster, Settings::default()).await.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Corrupt, "{method}: {error}");
+    }
+}
+
+#[tokio::test]
+async fn a_reply_that_would_take_gigabytes_is_refused() {
+    let empty_items = |tag: u8, count| Fields([tag << 3 | 2, 0].repeat(count));
+    let message = |content: Fields| Reply::Message(fields().bytes(1, content));
+    let one_past_the_limit = (4 * 1024 * 1024 + 1_u32).to_be_bytes().to_vec();
+    for (method, reply, expected) in [
+        ("getListing", Reply::Endless, "over the limit of 4194304"),
+        ("getListing", Reply::Raw(one_past_the_limit), "over the limit of 4194304"),
+        ("getListing", message(empty_items(1, 100_001)), "more than 100000 items"),
+        ("getBlockLocations", message(empty_items(2, 100_001)), "more than 100000 items"),
+        ("addBlock", message(empty_items(3, 200_000)), "too long"),
+    ] {
+        let cluster = Cluster::answering(method, move |_| reply.clone());
+        let error =
+            use_everything(&cluster, Settings::default().with_retries(0)).await.unwrap_err();
+        assert!(error.to_string().contains(expected), "{method}: {error}");
+    }
+}
+
+#[tokio::test]
+async fn encryption_is_refused_before_any_data_node_is_asked() {
+    let only = |message| Reply::Message(fields().bytes(1, message));
+    let unknown_version =
+        Reply::Exception("org.apache.hadoop.hdfs.UnknownCryptoProtocolVersionException");
+    for (method, reply, is_read, expected) in [
+        ("getServerDefaults", only(defaults().number(6, 1)), true, "dfs.encrypt.data.transfer"),
+        ("getServerDefaults", only(defaults().number(6, 1)), false, "dfs.encrypt.data.transfer"),
+        ("getBlockLocations", only(fields().bytes(6, "")), true, "encryption zone"),
+        ("create", only(status("", 0).bytes(15, "")), false, "encryption zone"),
+        ("create", unknown_version, false, "encryption zone"),
+    ] {
+        let cluster = Cluster::answering(method, move |_| reply.clone());
+        let connection = cluster.connect(Settings::default()).await;
+        let error = match is_read {
+            true => connection.read("file").await.unwrap_err(),
+            false => connection.put("new", "bytes").await.unwrap_err(),
+        };
+        assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
+        assert!(error.to_string().contains(expected), "{error}");
+        assert_eq!(cluster.data_node.state.connections.load(SeqCst), 0);
     }
 }
 
@@ -104,7 +155,7 @@ async fn blocks_that_do_not_tile_the_file_are_an_error() {
         &[(0, HALF + 1), (HALF, HALF)],
     ];
     for layout in layouts {
-        let cluster = answering("getBlockLocations", move |port| {
+        let cluster = Cluster::answering("getBlockLocations", move |port| {
             let blocks: Vec<_> =
                 layout.iter().map(|&(at, size)| block(at, size, &[port])).collect();
             Reply::Message(locations(FILE_SIZE, &blocks))
@@ -118,7 +169,7 @@ async fn blocks_that_do_not_tile_the_file_are_an_error() {
 async fn a_listing_that_goes_round_in_a_circle_is_an_error() {
     for circle in [1, 7] {
         let pages = AtomicUsize::new(0);
-        let cluster = answering("getListing", move |_| {
+        let cluster = Cluster::answering("getListing", move |_| {
             let name = (pages.fetch_add(1, SeqCst) % circle).to_string();
             Reply::Message(fields().bytes(1, fields().bytes(1, status(name, 1)).number(2, 1)))
         });
@@ -131,7 +182,7 @@ async fn a_listing_that_goes_round_in_a_circle_is_an_error() {
 async fn a_listed_name_cannot_leave_its_folder() {
     for name in ["..", "../outside", "/top"] {
         let page = fields().bytes(1, fields().bytes(1, status(name, 1)));
-        let cluster = answering("getListing", move |_| Reply::Message(page.clone()));
+        let cluster = Cluster::answering("getListing", move |_| Reply::Message(page.clone()));
         let listed = cluster.connect(Settings::default()).await.list("folder").entries().await;
         assert_eq!(listed.unwrap_err().kind(), ErrorKind::InvalidName, "{name}");
     }
@@ -151,22 +202,48 @@ async fn a_name_node_that_hangs_up_after_each_login_is_an_error() {
 }
 
 #[tokio::test]
-async fn a_block_that_is_not_replicated_yet_makes_a_small_file_start_over() {
-    let is_first = AtomicBool::new(true);
+async fn a_block_that_is_not_replicated_yet_is_waited_for() {
+    let attempts = AtomicUsize::new(0);
     let cluster = Cluster::start(DataNode::start(|_| None), move |call, _| {
         let class = "org.apache.hadoop.hdfs.server.namenode.NotReplicatedYetException";
-        (call.method == "addBlock" && is_first.swap(false, SeqCst))
+        (call.method == "addBlock" && (2..5).contains(&attempts.fetch_add(1, SeqCst)))
             .then_some(Reply::Exception(class))
     });
-    cluster.connect(Settings::default()).await.put("new", "bytes").await.unwrap();
-    assert_eq!(["create", "rename2"].map(|call| cluster.name_node.count(call)), [2, 1]);
+    let connection = cluster.connect(Settings::default().with_retries(0)).await;
+    connection.put("new", vec![7; 3 * BLOCK_SIZE as usize]).await.unwrap();
+    let calls = ["create", "addBlock", "rename2"];
+    assert_eq!(calls.map(|call| cluster.name_node.count(call)), [1, 6, 1]);
+}
+
+#[tokio::test]
+async fn a_change_whose_reply_is_lost_is_not_sent_again_unasked() {
+    let cluster = Cluster::answering("delete", |_| Reply::Raw(Vec::new()));
+    let connection = cluster.connect(Settings::default().with_retries(0)).await;
+    connection.delete("file").await.unwrap_err();
+    assert_eq!(cluster.name_node.count("delete"), 1);
+}
+
+#[tokio::test]
+async fn a_long_upload_outlives_a_reply_that_is_lost_or_never_comes() {
+    let faults =
+        [("addBlock", Reply::Raw(Vec::new())), ("complete", STANDBY), ("addBlock", Reply::Silence)];
+    join_all(faults.map(async |(method, reply)| {
+        let attempts = AtomicUsize::new(0);
+        let cluster = Cluster::start(DataNode::start(|_| None), move |call, _| {
+            (call.method == method && attempts.fetch_add(1, SeqCst) == 0).then(|| reply.clone())
+        });
+        cluster.connect(brisk()).await.put("new", vec![7; 2 * BLOCK_SIZE as usize]).await.unwrap();
+        assert_eq!(["create", "rename2"].map(|call| cluster.name_node.count(call)), [1, 1]);
+    }))
+    .await;
 }
 
 #[tokio::test]
 async fn completion_is_repeated_until_the_blocks_are_replicated() {
     let attempts = AtomicUsize::new(0);
-    let cluster = answering("complete", move |_| {
-        Reply::Message(fields().number(1, (attempts.fetch_add(1, SeqCst) >= 2).into()))
+    let cluster = Cluster::start(DataNode::start(|_| None), move |call, _| {
+        (call.method == "complete" && attempts.fetch_add(1, SeqCst) < 2)
+            .then(|| Reply::Message(fields().number(1, 0)))
     });
     cluster.connect(Settings::default()).await.put("new", "bytes").await.unwrap();
     assert_eq!(
@@ -182,7 +259,7 @@ async fn exceptions_have_a_kind_and_no_stack_trace() {
         ("org.apache.hadoop.hdfs.protocol.AlreadyBeingCreatedException", ErrorKind::AlreadyExists),
         ("org.apache.hadoop.hdfs.protocol.NSQuotaExceededException", ErrorKind::Other),
     ] {
-        let cluster = answering("create", move |_| Reply::Exception(class));
+        let cluster = Cluster::answering("create", move |_| Reply::Exception(class));
         let connection = cluster.connect(Settings::default().with_retries(1)).await;
         let error = connection.put("new", "bytes").await.unwrap_err();
         assert_eq!(error.kind(), kind, "{error}");

@@ -3,8 +3,11 @@
 
 mod bad_data_nodes;
 mod bad_name_nodes;
+mod erasure_coding;
 #[cfg(unix)]
 mod hadoop;
+mod pipelines;
+mod replicas;
 mod scripted;
 mod settings;
 mod streaming;

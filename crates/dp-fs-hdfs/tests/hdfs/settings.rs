@@ -10,6 +10,7 @@ use hdfs_native::{SerializedFormat, Token};
 use serde_json::json;
 
 use crate::scripted::Cluster;
+use crate::scripted::requests::Create;
 use crate::support::{as_child, at_port, child_input, config_dir, name_service};
 
 /// The one user that the NameNode has heard from.
@@ -143,6 +144,48 @@ async fn a_bad_configuration_is_refused_before_any_connection() {
         assert!(error.to_string().contains("`config-dir`"), "{error}");
     }
     assert!(cluster.name_node.calls().is_empty());
+}
+
+#[tokio::test]
+async fn the_configuration_shapes_new_files() {
+    const MIB: u64 = 1024 * 1024;
+    let umask = "fs.permissions.umask-mode";
+    for (property, expected) in [
+        (("unrelated", "value"), (0o644, 1, MIB)),
+        ((umask, "027"), (0o640, 1, MIB)),
+        ((umask, "u=rwx,g=rwx,o="), (0o660, 1, MIB)),
+        ((umask, "a=rwx,go-w,o-r,o+w"), (0o642, 1, MIB)),
+        (("dfs.umaskmode", "0077"), (0o600, 1, MIB)),
+        (("dfs.replication", " 3 "), (0o644, 3, MIB)),
+        (("dfs.blocksize", "2G"), (0o644, 1, 2048 * MIB)),
+        (("dfs.block.size", "4194304"), (0o644, 1, 4 * MIB)),
+    ] {
+        let cluster = Cluster::well_behaved();
+        let connection = cluster.connect_with(Settings::default(), &[property]).await;
+        connection.put("new", "bytes").await.unwrap();
+        let file: Create = cluster.name_node.requests("create").remove(0);
+        assert_eq!((file.mode.bits, file.replication, file.block_size), expected, "{property:?}");
+    }
+}
+
+#[tokio::test]
+async fn an_unusable_property_is_named() {
+    let cluster = Cluster::well_behaved();
+    for (key, value) in [
+        ("fs.permissions.umask-mode", "1777"),
+        ("fs.permissions.umask-mode", "u=rwz"),
+        ("dfs.blocksize", "99e"),
+        ("dfs.blocksize", "1000"),
+        ("dfs.replication", "many"),
+        ("dfs.client.block.write.replace-datanode-on-failure.policy", "sometimes"),
+    ] {
+        let config = config_dir(&[(key, value)]);
+        let hdfs = at_port(cluster.name_node.server.port).with_config_dir(config.path());
+        let error = async { hdfs.open().await?.put("new", "bytes").await }.await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidInput, "{error}");
+        assert!(error.to_string().contains(key), "{error}");
+    }
+    assert_eq!(cluster.name_node.count("create"), 0);
 }
 
 #[tokio::test]

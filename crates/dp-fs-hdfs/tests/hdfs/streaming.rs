@@ -9,13 +9,13 @@ use dp_fs_conformance::CapturedLog;
 
 use crate::scripted::data_node::{DataNode, Fault};
 use crate::scripted::name_node::Reply;
-use crate::scripted::wire::fields;
+use crate::scripted::wire::{Server, fields};
 use crate::scripted::{BLOCK_SIZE, BLOCK_TOKEN, Cluster, block, locations, status};
 use crate::support::eventually;
 
 const MIB: u64 = 1024 * 1024;
 const HUGE: u64 = 1024 * 1024 * MIB;
-/// The library's queues, the core's, and the kernel's socket buffers together.
+/// The connector's window, the core's queue, and the kernel's socket buffers together.
 const MOST_IN_FLIGHT: u64 = 48 * MIB;
 
 #[tokio::test]
@@ -31,7 +31,7 @@ async fn a_reader_that_pauses_stops_the_data_node() {
     let mut reader = connection.read("huge").await.unwrap();
     assert!(reader.chunk().await.unwrap().is_some());
 
-    let sent = || cluster.data_node.counters.sent.load(SeqCst);
+    let sent = || cluster.data_node.state.sent.load(SeqCst);
     eventually("the DataNode stops", async || {
         let before = sent();
         tokio::time::sleep(Duration::from_secs(1)).await;
@@ -60,7 +60,7 @@ async fn a_data_node_that_pauses_stops_the_writer() {
         accepted += MIB;
         assert!(accepted < MOST_IN_FLIGHT);
     }
-    assert!(cluster.data_node.counters.received.load(SeqCst) > 0);
+    assert!(cluster.data_node.state.received.load(SeqCst) > 0);
 }
 
 #[tokio::test]
@@ -96,11 +96,12 @@ async fn an_upload_that_is_dropped_lets_go_of_its_data_node() {
 async fn close_leaves_no_connection_behind() {
     let cluster = Cluster::well_behaved();
     let connection = cluster.connect(Settings::default()).await;
-    connection.put("new", "starts the renewal of leases").await.unwrap();
-    let open = || cluster.name_node.server.open_connections();
-    assert_eq!(open(), 2);
+    connection.put("new", "leaves an idle connection to the DataNode").await.unwrap();
+    let open =
+        || [&cluster.name_node.server, &cluster.data_node.server].map(Server::open_connections);
+    assert_eq!(open(), [1, 1]);
     connection.close().await.unwrap();
-    eventually("the NameNode is let go", async || open() == 0).await;
+    eventually("both are let go", async || open() == [0, 0]).await;
 }
 
 #[tokio::test]
@@ -114,7 +115,7 @@ async fn a_durable_write_syncs_every_block() {
         let cluster = Cluster::well_behaved();
         let connection = cluster.connect(Settings::default()).await;
         connection.put_with("new", vec![7; size as usize], options).await.unwrap();
-        assert_eq!(*cluster.data_node.counters.syncs.lock().unwrap(), expected);
+        assert_eq!(*cluster.data_node.state.syncs.lock().unwrap(), expected);
     }
 }
 

@@ -1,11 +1,14 @@
+use std::net::Ipv4Addr;
+use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use dp_fs::Settings;
+use dp_fs::{Bytes, Connection, ReadOptions, Settings};
 use dp_fs_hdfs::HdfsFileSystem;
 use dp_testkit::hadoop_xml;
 use tempfile::TempDir;
+use tokio::net::TcpSocket;
 
 const CHILD_INPUT: &str = "DP_HDFS_TEST_CHILD";
 
@@ -18,6 +21,19 @@ pub(crate) fn at_port(port: u16) -> HdfsFileSystem {
 /// For a test that waits for a timeout.
 pub(crate) fn impatient() -> Settings {
     Settings::default().with_timeout(Duration::from_secs(2)).with_retries(0)
+}
+
+/// For a test that waits out a silent DataNode, and must then succeed on a busy machine.
+pub(crate) fn brisk() -> Settings {
+    impatient().with_timeout(Duration::from_secs(10))
+}
+
+/// A port that refuses connections for as long as the socket lives.
+pub(crate) fn dead_port() -> (TcpSocket, u16) {
+    let socket = TcpSocket::new_v4().expect("a socket");
+    socket.bind((Ipv4Addr::LOCALHOST, 0).into()).expect("a free port");
+    let port = socket.local_addr().expect("an address").port();
+    (socket, port)
 }
 
 pub(crate) fn config_dir(properties: &[(&str, &str)]) -> TempDir {
@@ -56,4 +72,9 @@ pub(crate) async fn eventually(what: &str, condition: impl AsyncFn() -> bool) {
     };
     let outcome = tokio::time::timeout(Duration::from_secs(60), wait).await;
     assert!(outcome.is_ok(), "waited in vain until {what}");
+}
+
+/// Some bytes of the file called `file`.
+pub(crate) async fn read_range(connection: &Connection, range: Range<u64>) -> dp_fs::Result<Bytes> {
+    connection.read_with("file", ReadOptions::new().range(range)).await?.bytes().await
 }

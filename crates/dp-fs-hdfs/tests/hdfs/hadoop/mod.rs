@@ -1,6 +1,7 @@
 //! Tests against Hadoop's own NameNode and DataNode.
 
 mod conformance;
+mod data_nodes;
 mod files;
 mod name_services;
 mod users;

@@ -1,6 +1,5 @@
 //! A name service of two addresses, which lead to the real NameNode or play one that is not active.
 
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
@@ -8,11 +7,10 @@ use dp_fs::{Connection, Settings};
 use dp_fs_hdfs::{FileSystem, HdfsFileSystem};
 use dp_testkit::{Direction, HdfsCluster, Proxy, pattern};
 use tempfile::TempDir;
-use tokio::net::TcpSocket;
 
 use super::Folder;
 use crate::scripted::name_node::{NameNode, Reply, STANDBY};
-use crate::support::{eventually, name_service};
+use crate::support::{dead_port, eventually, name_service};
 
 async fn connect(folder: &Folder, config: &TempDir, settings: Settings) -> Connection {
     let hdfs = HdfsFileSystem::new("hdfs://pair").with_config_dir(config.path());
@@ -24,13 +22,11 @@ async fn connect(folder: &Folder, config: &TempDir, settings: Settings) -> Conne
 #[ignore = "needs Hadoop: cargo xtask test"]
 async fn a_first_name_node_that_is_dead_silent_or_not_active_is_passed_over() {
     let folder = Folder::new().await;
-    // Bound, so that nobody else takes the port, but not listening.
-    let dead = TcpSocket::new_v4().unwrap();
-    dead.bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
+    let (_bound, dead) = dead_port();
     let observer = Reply::Exception("org.apache.hadoop.ipc.ObserverRetryOnActiveException");
     let scripted = [Reply::Silence, STANDBY, observer]
         .map(|reply| NameNode::start(move |_| reply.clone()).server.port);
-    for first in scripted.into_iter().chain([dead.local_addr().unwrap().port()]) {
+    for first in scripted.into_iter().chain([dead]) {
         let config = name_service([first, folder.cluster.port()]);
         let connection = connect(&folder, &config, Settings::default().with_retries(0)).await;
         connection.put("file", first.to_string()).await.unwrap();

@@ -1,24 +1,33 @@
-//! A DataNode that serves one block and takes in any, until a test's fault strikes.
+//! A DataNode that serves any block, takes in any and passes it on, until a test's fault strikes.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
-use std::net::TcpStream;
+use std::net::{Ipv4Addr, TcpStream};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use prost::Message;
 
+use super::BLOCK_TOKEN;
+use super::packets::{
+    CHUNK, CRC32C, PACKET, PacketHeader, acknowledgement, consent, content, packet_of, sums,
+};
+use super::requests::{Acknowledgement, Header, ReadBlock, Response, WriteBlock};
 use super::wire::{
     Server, delimited, fall_silent, fields, read_bytes, read_delimited, read_length,
 };
 
-pub(crate) const PACKET: u64 = 64 * 1024;
-const READ_BLOCK: u8 = 81;
+const WRITE_BLOCK: [u8; 3] = [0, 28, 80];
+const READ_BLOCK: [u8; 3] = [0, 28, 81];
+const CLOSE_RECOVERY: u32 = 5;
 
 /// What to do in place of the next reply.
 #[derive(Debug, Clone)]
 pub(crate) enum Fault {
     /// Send these bytes, and close.
     Raw(Vec<u8>),
+    /// Send these bytes, and nothing more.
+    Stall(Vec<u8>),
     /// Send these bytes again and again.
     Endless(Vec<u8>),
     Silence,
@@ -29,97 +38,149 @@ pub(crate) enum Fault {
 type Script = dyn Fn(u64) -> Option<Fault> + Send + Sync;
 
 #[derive(Default)]
-pub(crate) struct Counters {
+pub(crate) struct State {
+    pub(crate) connections: AtomicU64,
     pub(crate) sent: AtomicU64,
     pub(crate) received: AtomicU64,
-    /// How much had been received at each request to flush to disk.
+    pub(crate) heartbeats: AtomicU64,
+    /// How much had been received at each request to flush something new to disk.
     pub(crate) syncs: Mutex<Vec<u64>>,
+    /// The stage and generation of each request to write.
+    pub(crate) writes: Mutex<Vec<(u32, u64)>>,
+    /// By number. Any other block has the [`content`] at the offset that its number is.
+    pub(crate) blocks: Mutex<HashMap<u64, Vec<u8>>>,
+    /// The checksum that it sends and demands.
+    pub(crate) algorithm: AtomicU64,
 }
 
 pub(crate) struct DataNode {
     pub(crate) server: Server,
-    pub(crate) counters: Arc<Counters>,
-}
-
-#[derive(Message)]
-struct ReadRequest {
-    #[prost(uint64, tag = "2")]
-    offset: u64,
-    #[prost(uint64, tag = "3")]
-    length: u64,
-}
-
-#[derive(Message)]
-struct PacketHeader {
-    #[prost(sfixed64, tag = "1")]
-    offset: i64,
-    #[prost(sfixed64, tag = "2")]
-    number: i64,
-    #[prost(bool, tag = "3")]
-    is_last: bool,
-    #[prost(sfixed32, tag = "4")]
-    length: i32,
-    #[prost(bool, tag = "5")]
-    sync: bool,
+    pub(crate) state: Arc<State>,
 }
 
 impl DataNode {
     pub(crate) fn start(script: impl Fn(u64) -> Option<Fault> + Send + Sync + 'static) -> Self {
-        let counters = Arc::<Counters>::default();
-        let shared = Arc::clone(&counters);
+        let state = Arc::new(State { algorithm: CRC32C.into(), ..State::default() });
+        let shared = Arc::clone(&state);
         let server = Server::start(move |socket| {
-            Transfer { socket, script: &script, counters: &shared, replies: 0 }.serve()
+            shared.connections.fetch_add(1, SeqCst);
+            Transfer { socket, script: &script, state: &shared, replies: 0 }.serve()
         });
-        Self { server, counters }
+        Self { server, state }
+    }
+
+    pub(crate) fn failing_from(first_reply: u64, fault: Fault) -> Self {
+        Self::start(move |reply| (reply >= first_reply).then(|| fault.clone()))
+    }
+
+    pub(crate) fn block(&self, number: u64) -> Vec<u8> {
+        self.state.blocks.lock().expect("no panic")[&number].clone()
     }
 }
 
 struct Transfer<'a> {
     socket: TcpStream,
     script: &'a Script,
-    counters: &'a Counters,
+    state: &'a State,
     replies: u64,
 }
 
 impl Transfer<'_> {
     fn serve(mut self) -> io::Result<()> {
-        let operation = read_bytes(&mut self.socket, 3)?[2];
-        let request = read_delimited(&mut self.socket)?;
-        let crc32c_of_512_bytes = fields().bytes(1, fields().number(1, 2).number(2, 512));
-        self.reply(&delimited(fields().number(1, 0).bytes(4, crc32c_of_512_bytes)))?;
-        match operation {
-            READ_BLOCK => self.send(&ReadRequest::decode(&request[..])?),
-            _ => self.receive(),
+        loop {
+            let operation = read_bytes(&mut self.socket, 3)?;
+            let request = read_delimited(&mut self.socket)?;
+            self.replies = 0;
+            match operation[..].try_into() {
+                Ok(READ_BLOCK) => self.send(&ReadBlock::decode(&request[..])?)?,
+                Ok(WRITE_BLOCK) => self.receive(WriteBlock::decode(&request[..])?)?,
+                _ => return Err(io::Error::other("an unknown operation")),
+            }
         }
     }
 
-    fn send(&mut self, request: &ReadRequest) -> io::Result<()> {
-        let end = request.offset + request.length;
-        for start in (request.offset..end).step_by(PACKET as usize) {
-            let length = PACKET.min(end - start);
-            self.reply(&packet(start, length))?;
-            self.counters.sent.fetch_add(length, SeqCst);
+    /// A token with an identifier is good only for the block of that number.
+    fn admit(&mut self, header: &Header) -> io::Result<()> {
+        let (token, number) = (&header.base.token, header.base.block.number.to_string());
+        if token.password == BLOCK_TOKEN && ["", &number].contains(&token.identifier.as_str()) {
+            return Ok(());
         }
-        self.reply(&packet(end, 0))?;
+        self.reply(&delimited(fields().number(1, 5)))?;
+        Err(io::ErrorKind::PermissionDenied.into())
+    }
+
+    fn send(&mut self, request: &ReadBlock) -> io::Result<()> {
+        self.admit(&request.header)?;
+        let (block, algorithm) = (&request.header.base.block, self.state.algorithm.load(SeqCst));
+        let stored = self.state.blocks.lock().expect("no panic").get(&block.number).cloned();
+        let size = stored.as_ref().map_or(block.size, |stored| stored.len() as u64);
+        let first = request.offset - request.offset % CHUNK;
+        let end = (request.offset + request.length).next_multiple_of(CHUNK).min(size);
+        self.reply(&consent(algorithm, CHUNK, first))?;
+        for start in (first..end).step_by(PACKET as usize).chain([end]) {
+            let length = PACKET.min(end - start);
+            let data = match &stored {
+                Some(stored) => stored[start as usize..][..length as usize].to_vec(),
+                None => content(block.number + start, length),
+            };
+            self.reply(&packet_of(self.replies as i64 - 1, start, &data, algorithm))?;
+            self.state.sent.fetch_add(length, SeqCst);
+        }
         read_delimited(&mut self.socket).map(drop)
     }
 
-    fn receive(&mut self) -> io::Result<()> {
-        loop {
-            let payload = read_length(&mut self.socket, 4)? - 4;
-            let header = read_length(&mut self.socket, 2)?;
-            let header = PacketHeader::decode(&read_bytes(&mut self.socket, header)?[..])?;
-            read_bytes(&mut self.socket, payload)?;
-            let length = header.length as u64;
-            let received = self.counters.received.fetch_add(length, SeqCst) + length;
-            if header.sync {
-                self.counters.syncs.lock().expect("no panic").push(received);
-            }
-            self.reply(&acknowledgement(header.number))?;
-            if header.is_last {
-                return Ok(());
+    fn receive(&mut self, mut request: WriteBlock) -> io::Result<()> {
+        self.admit(&request.header)?;
+        self.state.writes.lock().expect("no panic").push((request.stage, request.generation));
+        let mut next = None;
+        if !request.targets.is_empty() {
+            let port = request.targets.remove(0).id.port;
+            match pass_on(&request, port as u16) {
+                Ok(socket) => next = Some(socket),
+                Err(bad) => return self.reply(&delimited(fields().number(1, 1).bytes(2, bad))),
             }
         }
+        self.reply(&delimited(fields().number(1, 0)))?;
+        while request.stage != CLOSE_RECOVERY {
+            let payload = read_length(&mut self.socket, 4)?;
+            let header = read_length(&mut self.socket, 2)?;
+            let header = PacketHeader::decode(&read_bytes(&mut self.socket, header)?[..])?;
+            let body = read_bytes(&mut self.socket, payload - 4)?;
+            self.store(request.header.base.block.number, &header, &body)?;
+            let downstream = next.as_mut().map_or(Ok(Vec::new()), |next| {
+                next.write_all(&[header.announcing(payload as u32), body].concat())?;
+                io::Result::Ok(Acknowledgement::decode(&read_delimited(next)?[..])?.statuses)
+            });
+            let statuses = [vec![0], downstream.unwrap_or(vec![1])].concat();
+            self.reply(&acknowledgement(header.number, &statuses))?;
+            if header.is_last {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn store(&self, number: u64, header: &PacketHeader, body: &[u8]) -> io::Result<()> {
+        if header.number == -1 {
+            self.state.heartbeats.fetch_add(1, SeqCst);
+            return Ok(());
+        }
+        let (given, data) = body.split_at(body.len() - header.length as usize);
+        let mut blocks = self.state.blocks.lock().expect("no panic");
+        let block = blocks.entry(number).or_default();
+        let is_aligned = data.is_empty() || header.offset.is_multiple_of(CHUNK);
+        let is_intact = given == sums(self.state.algorithm.load(SeqCst), data);
+        if !is_aligned || !is_intact || header.offset > block.len() as u64 {
+            return Err(io::Error::other("a bad packet"));
+        }
+        let new = data.get(block.len() - header.offset as usize..).unwrap_or_default();
+        block.extend(new);
+        let received = self.state.received.fetch_add(new.len() as u64, SeqCst) + new.len() as u64;
+        let mut syncs = self.state.syncs.lock().expect("no panic");
+        if header.sync && syncs.last() != Some(&received) {
+            syncs.push(received);
+        }
+        Ok(())
     }
 
     fn reply(&mut self, honest: &[u8]) -> io::Result<()> {
@@ -128,6 +189,10 @@ impl Transfer<'_> {
         match fault {
             None => return self.socket.write_all(honest),
             Some(Fault::Raw(bytes)) => self.socket.write_all(&bytes)?,
+            Some(Fault::Stall(bytes)) => {
+                self.socket.write_all(&bytes)?;
+                fall_silent(&mut self.socket)?;
+            }
             Some(Fault::Silence) => fall_silent(&mut self.socket)?,
             Some(Fault::Endless(bytes)) => loop {
                 self.socket.write_all(&bytes)?;
@@ -138,23 +203,18 @@ impl Transfer<'_> {
     }
 }
 
-/// The block's bytes from `start` on.
-pub(crate) fn content(start: u64, length: u64) -> Vec<u8> {
-    (start..start + length).map(|offset| (offset % 251) as u8).collect()
-}
-
-pub(crate) fn packet(start: u64, length: u64) -> Vec<u8> {
-    let data = content(start, length);
-    let sums: Vec<u8> =
-        data.chunks(512).flat_map(|chunk| crc32c::crc32c(chunk).to_be_bytes()).collect();
-    let header = PacketHeader { offset: start as i64, length: length as i32, ..Default::default() };
-    let header = header.encode_to_vec();
-    let payload = (4 + sums.len() + data.len()) as u32;
-    [&payload.to_be_bytes()[..], &(header.len() as u16).to_be_bytes(), &header, &sums, &data]
-        .concat()
-}
-
-pub(crate) fn acknowledgement(number: i64) -> Vec<u8> {
-    let zigzag = ((number << 1) ^ (number >> 63)).cast_unsigned();
-    delimited(fields().number(1, zigzag).number(2, 0))
+/// A connection to the next DataNode, or else the name of the one that failed.
+fn pass_on(request: &WriteBlock, port: u16) -> Result<TcpStream, String> {
+    let ask = || {
+        let mut socket = TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
+        socket
+            .write_all(&[&WRITE_BLOCK[..], &request.encode_length_delimited_to_vec()].concat())?;
+        let answer = read_delimited(&mut socket)?;
+        io::Result::Ok((socket, Response::decode(&answer[..])?))
+    };
+    match ask() {
+        Ok((socket, answer)) if answer.status == 0 => Ok(socket),
+        Ok((_, answer)) if !answer.first_bad_link.is_empty() => Err(answer.first_bad_link),
+        _ => Err(format!("127.0.0.1:{port}")),
+    }
 }

@@ -19,6 +19,13 @@ pub(crate) struct Call {
     pub(crate) method: String,
     /// The request's first field.
     pub(crate) path: String,
+    request: Vec<u8>,
+}
+
+impl Call {
+    pub(crate) fn request<M: Message + Default>(&self) -> M {
+        M::decode_length_delimited(&self.request[..]).expect("a request of that type")
+    }
 }
 
 #[derive(Clone)]
@@ -31,7 +38,7 @@ pub(crate) enum Reply {
     Fatal(&'static str),
     /// These bytes in place of a frame, after which the connection closes.
     Raw(Vec<u8>),
-    /// A frame that goes on and on.
+    /// A frame that goes on and on, and announces 2 GiB.
     Endless,
     Silence,
     /// What the real NameNode on this port says.
@@ -60,6 +67,10 @@ impl NameNode {
 
     pub(crate) fn calls(&self) -> Vec<Call> {
         self.calls.lock().expect("no panic").clone()
+    }
+
+    pub(crate) fn requests<M: Message + Default>(&self, method: &str) -> Vec<M> {
+        self.calls().iter().filter(|call| call.method == method).map(Call::request).collect()
     }
 
     pub(crate) fn count(&self, method: &str) -> usize {
@@ -92,7 +103,7 @@ fn serve(mut socket: TcpStream, script: &dyn Fn(&Call) -> Reply) -> io::Result<(
                 header(status).bytes(4, class).bytes(5, "scripted\n\tat Stack.trace"),
             ))
         };
-        match script(&Call { user: user.clone(), method, path }) {
+        match script(&Call { user: user.clone(), method, path, request: rest.to_vec() }) {
             Reply::Message(message) => socket.write_all(&success(message))?,
             Reply::Last(message) => return socket.write_all(&success(message)),
             Reply::Exception(class) => socket.write_all(&failure(1, class))?,
