@@ -72,3 +72,11 @@ pub(crate) fn succeed(command: &mut Command) -> Result<()> {
     ensure!(status.success(), "{status}");
     Ok(())
 }
+
+/// Runs a command, and gives what it printed.
+pub(crate) fn output(command: &mut Command) -> Result<String> {
+    let ran = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    let complaint = String::from_utf8_lossy(&ran.stderr);
+    ensure!(ran.status.success(), "{} failed:\n{complaint}", command.get_program().display());
+    Ok(String::from_utf8(ran.stdout)?)
+}

@@ -19,6 +19,8 @@ pub(crate) fn run(packages: &Packages) -> Result<()> {
         step("ruff and mypy", python::run)?;
         step("Biome and TypeScript", javascript::run)?;
         step("cargo deny", deny::run)?;
+        #[cfg(unix)]
+        step("packages", crate::package::check)?;
         test::run(packages, &[])
     })
 }

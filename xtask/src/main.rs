@@ -6,6 +6,8 @@ mod cargo;
 mod ci;
 mod deny;
 mod javascript;
+#[cfg(unix)]
+mod package;
 mod python;
 mod test;
 
@@ -23,6 +25,8 @@ usage: cargo xtask test [-p PACKAGE]... [FILTER]...
            check formatting, lints, documentation and dependencies, then run every test
        cargo xtask bench [--help]
            measure release builds against their peers
+       cargo xtask package [--check]
+           package every crate, then build, install and use the packages; --check builds nothing
        cargo xtask python
            check the Python files with ruff and mypy, as ci does
        cargo xtask javascript
@@ -53,6 +57,8 @@ fn run(mut arguments: impl Iterator<Item = String>) -> Result<()> {
         Some("ci") if filters.is_empty() => ci::run(&packages),
         #[cfg(target_os = "linux")]
         Some("bench") => bench::run(&filters),
+        #[cfg(unix)]
+        Some("package") => package::run(&filters),
         Some("python") if filters.is_empty() => python::run(),
         Some("javascript") if filters.is_empty() => javascript::run(),
         _ => bail!("no such task\n{USAGE}"),

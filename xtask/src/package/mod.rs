@@ -1,0 +1,65 @@
+//! `cargo xtask package`: packages the crates, and uses them as a stranger would.
+
+mod builds;
+mod contents;
+mod crates;
+mod features;
+mod programs;
+mod sftp_project;
+mod source;
+
+use anyhow::{Context, Result, bail};
+use dp_testkit::tools::SERVERS;
+
+use self::builds::Builds;
+use self::crates::Workspace;
+use self::source::{Source, Unpacked};
+use crate::cargo::{cargo, succeed};
+use crate::step;
+
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
+    match arguments {
+        [] => step("package", package_and_use),
+        [flag] if flag == "--check" => check(),
+        _ => bail!("usage: cargo xtask package [--check]"),
+    }
+}
+
+/// Checks what can be told without a build.
+pub(crate) fn check() -> Result<()> {
+    let workspace = Workspace::read()?;
+    for package in &workspace.crates {
+        contents::check(&workspace, package)
+            .with_context(|| format!("{} cannot be published", package.name))?;
+    }
+    sftp_project::check_dependencies(sftp_project::CONNECTOR, cargo().args(["tree", "--locked"]))?;
+    features::check_dependencies(&workspace)
+}
+
+fn package_and_use() -> Result<()> {
+    step("metadata, contents and dependencies", check)?;
+    let openssh = SERVERS.iter().find(|server| server.name() == "openssh");
+    openssh.context("OpenSSH is not a known server")?.install()?;
+    let workspace = Workspace::read()?;
+    let builds = Builds::new(&workspace)?;
+    let packages = step("make the packages", || Unpacked::package(&workspace, &builds))?;
+    builds.forget(&workspace)?;
+
+    for package in &workspace.crates {
+        step(&format!("build {} from its package", package.name), || {
+            succeed(&mut packages.cargo("build", &package.name)?)
+        })?;
+    }
+    for source in [Source::Packages(&packages), Source::git(&workspace)?] {
+        step(&format!("use dp-fs-sftp from {source}"), || sftp_project::run(&builds, &source))?;
+        step(&format!("install dp-cli from {source}"), || programs::dp(&builds, &source))?;
+        step(&format!("install dp-catalog from {source}"), || programs::catalog(&builds, &source))?;
+    }
+    features::build_each(&workspace, &builds, &packages)?;
+
+    println!("The packages, in the order of publishing:");
+    for package in &workspace.crates {
+        println!("    {}", builds.archive(package).display());
+    }
+    Ok(())
+}
