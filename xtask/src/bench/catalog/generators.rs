@@ -9,6 +9,7 @@ use tempfile::NamedTempFile;
 
 use super::client::{Client, DELEGATION};
 use super::tables::path_of;
+use crate::cargo::output;
 
 pub(super) const CONNECTIONS: usize = 16;
 
@@ -51,11 +52,4 @@ pub(super) fn pgbench(postgres: &Postgres, seconds: u32) -> Result<f64> {
     )?;
     let rate = report.lines().find_map(|line| line.strip_prefix("tps = ")?.split(' ').next());
     Ok(rate.context("pgbench reported no rate")?.parse()?)
-}
-
-fn output(command: &mut Command) -> Result<String> {
-    let output = command.output()?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{} failed:\n{complaint}", command.get_program().display());
-    Ok(String::from_utf8(output.stdout)?)
 }
