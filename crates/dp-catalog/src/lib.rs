@@ -26,6 +26,7 @@ mod setup;
 mod stamps;
 mod store;
 
+pub use catalog::properties::known_keys as catalog_property_keys;
 pub use options::ServeOptions;
 pub use process::run;
 pub use server::Server;

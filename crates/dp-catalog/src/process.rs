@@ -5,6 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
+use clap::error::ContextKind;
+use dp_security::value_refusal;
 
 use crate::{ServeOptions, Server, logging};
 
@@ -21,7 +23,8 @@ enum Command {
 
 /// Runs the `dp-catalog` command.
 pub fn run() -> ExitCode {
-    let Command::Serve(options) = Command::parse();
+    let Command::Serve(options) =
+        Command::try_parse().unwrap_or_else(|error| without_secret(error).exit());
     logging::start();
     let served = shed_inherited_variables().and_then(|()| {
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
@@ -34,6 +37,17 @@ pub fn run() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// A complaint repeats the word that could not be used, which may be a misplaced database URL.
+fn without_secret(mut error: clap::Error) -> clap::Error {
+    let words = error.context().map(|(kind, word)| (kind, word.to_string()));
+    let secret: Vec<ContextKind> =
+        words.filter(|(_, word)| value_refusal(word).is_some()).map(|(kind, _)| kind).collect();
+    for kind in secret {
+        error.remove(kind);
+    }
+    error
 }
 
 async fn serve(options: ServeOptions) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use dp_security::Credentials;
+use dp_security::{Credentials, value_refusal};
 use dp_vending::{Location, S3Settings, property};
 
 use crate::db::PostgresUrl;
@@ -50,7 +50,8 @@ const KEY_REACH: [&str; 4] =
 const MOST_PROPERTIES: usize = 200;
 const LONGEST_VALUE: usize = 8192;
 
-fn known_keys() -> impl Iterator<Item = &'static str> {
+/// The key of every property that a catalog understands.
+pub fn known_keys() -> impl Iterator<Item = &'static str> {
     OWN.iter().chain(INERT).chain(property::ALL).copied()
 }
 
@@ -81,6 +82,10 @@ impl Properties {
         let nearest = known_keys().min_by_key(distance).filter(|_| known_keys().all(|k| k != key));
         if let Some(nearest) = nearest.filter(|known| distance(known) <= (known.len() / 4).min(3)) {
             fail!(BadRequest, "a property's key is misspelt; did you mean `{nearest}`?");
+        }
+        // These are shown, and those that have no effect or are not in use get no other check.
+        if is_shown(&key) && key != URI && value_refusal(&value).is_some() {
+            fail!(Unsafe, "`{key}` is shown to others, and may not hold a password or a key");
         }
         self.0.insert(key, value);
         Ok(())

@@ -8,6 +8,7 @@ mod console;
 mod engines;
 mod failed_changes;
 mod harness;
+mod leaks;
 mod locations;
 mod management;
 mod namespaces;
