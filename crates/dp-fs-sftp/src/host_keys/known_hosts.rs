@@ -1,5 +1,7 @@
 //! The `known_hosts` format.
 
+use std::collections::HashSet;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
@@ -13,20 +15,21 @@ use wildmatch::WildMatch;
 pub(super) struct KnownKeys {
     pub(super) hosts: Vec<KeyData>,
     pub(super) authorities: Vec<KeyData>,
-    pub(super) revoked: Vec<KeyData>,
+    /// A set, since each of `hosts` is looked up in it.
+    pub(super) revoked: HashSet<KeyData>,
 }
 
 impl KnownKeys {
     /// Searches for `name`, which is in lower case. Lines that make no sense are passed over.
     pub(super) fn find(text: &str, name: &str) -> Self {
-        let mut found = Self::default();
+        let (mut hosts, mut authorities, mut revoked) = (Vec::new(), Vec::new(), Vec::new());
         for line in text.lines() {
             let mut fields =
                 line.trim_start_matches('\u{feff}').split_ascii_whitespace().peekable();
             let keys = match fields.next_if(|first| first.starts_with(['@', '#'])) {
-                None => &mut found.hosts,
-                Some("@cert-authority") => &mut found.authorities,
-                Some("@revoked") => &mut found.revoked,
+                None => &mut hosts,
+                Some("@cert-authority") => &mut authorities,
+                Some("@revoked") => &mut revoked,
                 Some(_) => continue,
             };
             if let (Some(names), Some(kind), Some(key)) =
@@ -37,7 +40,7 @@ impl KnownKeys {
                 keys.push(key.into());
             }
         }
-        found
+        Self { hosts, authorities, revoked: revoked.into_iter().collect() }
     }
 }
 

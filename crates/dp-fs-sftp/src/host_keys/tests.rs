@@ -1,6 +1,8 @@
 use std::process::Command;
 
+use dp_testkit::assert_linear;
 use russh::keys::ssh_key::private::Ed25519Keypair;
+use russh::keys::ssh_key::public::{Ed25519PublicKey, KeyData};
 use russh::keys::{PrivateKey, PublicKey};
 
 use super::*;
@@ -60,6 +62,69 @@ fn openssh_finds_the_same_lines() {
             assert!(KnownKeys::find(&text, name).hosts == theirs, "{name} with seed {seed}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs OpenSSH: cargo xtask test"]
+fn openssh_hashes_names_that_are_still_found() {
+    let mut random = fastrand::Rng::with_seed(6);
+    let line = |number| {
+        let names = random.choose_multiple(NAMES, 2).join(",");
+        format!("{names} {}\n", key(number).to_openssh().unwrap())
+    };
+    let (plain, folder): (String, _) = ((0..40).map(line).collect(), tempfile::tempdir().unwrap());
+    let file = folder.path().join("known_hosts");
+    std::fs::write(&file, &plain).unwrap();
+    Command::new("ssh-keygen").args(["-H", "-f"]).arg(&file).output().unwrap();
+    let hashed = std::fs::read_to_string(file).unwrap();
+    assert_eq!(hashed.matches("|1|").count(), 80);
+    for name in NAMES {
+        let found = KnownKeys::find(&hashed, name).hosts;
+        assert!(!found.is_empty() && found == KnownKeys::find(&plain, name).hosts, "{name}");
+    }
+}
+
+#[test]
+fn a_damaged_line_changes_nothing_about_the_others() {
+    let (mut random, keys) = (fastrand::Rng::with_seed(7), [1, 2, 3].map(key));
+    let [host, authority, revoked] = keys.each_ref().map(|key| key.to_openssh().unwrap());
+    let sound = format!("a {host}\n@cert-authority a {authority}\n@revoked a {revoked}\n");
+    let samples = [format!("[b]:2,!c {host}"), format!("@revoked |1|c2FsdA==|aGFzaA== {host}")];
+    for _ in 0..2000 {
+        let mut line = random.choice(&samples).unwrap().clone().into_bytes();
+        for _ in 0..random.usize(1..4) {
+            let position = random.usize(..line.len());
+            line[position] =
+                if random.bool() { random.u8(..) } else { *random.choice(b" |!@#\r").unwrap() };
+        }
+        let found = KnownKeys::find(&format!("{}\n{sound}", String::from_utf8_lossy(&line)), "a");
+        assert_eq!(found.hosts.last(), Some(keys[0].key_data()));
+        assert_eq!(found.authorities, [keys[1].key_data().clone()]);
+        assert!(found.revoked.contains(keys[2].key_data()));
+    }
+}
+
+#[test]
+fn the_worst_files_take_linear_time() {
+    let (name, one) = ("a".repeat(60), key(1).to_openssh().unwrap());
+    for filler in ["*a", "a,", "!b,", "?"] {
+        let line = |size| format!("{}b {one}", filler.repeat(size / filler.len()));
+        assert_linear(64 * 1024, line, |text| KnownKeys::find(text, &name));
+    }
+    let all_revoked = |count: usize| {
+        let lines = (0..count).map(|number| {
+            let mut bytes = [0; 32];
+            bytes[..size_of::<usize>()].copy_from_slice(&number.to_le_bytes());
+            let key =
+                PublicKey::from(KeyData::Ed25519(Ed25519PublicKey(bytes))).to_openssh().unwrap();
+            format!("a {key}\n@revoked a {key}\n")
+        });
+        let known = KnownKeys::find(&lines.collect::<String>(), "a");
+        assert_eq!(known.revoked.len(), count);
+        let (host, name, pins, files) = Default::default();
+        Trust { host, name, accepts_any: false, pins, files, known, on_default_port: None }
+    };
+    assert_linear(2000, all_revoked, Trust::algorithms);
 }
 
 #[test]
