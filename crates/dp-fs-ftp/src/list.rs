@@ -14,7 +14,7 @@ use crate::reply::{Reply, without_line_end};
 use crate::session::FtpSession;
 use crate::transfer::{Transfer, confirmed};
 
-const LONGEST_LINE: usize = 8 * 1024;
+pub(crate) const LONGEST_LINE: usize = 8 * 1024;
 const MOST_LINES: usize = 1_000_000;
 const MOST_BYTES: usize = 128 * 1024 * 1024;
 /// How Pure-FTPd names an upload that it has not finished with.

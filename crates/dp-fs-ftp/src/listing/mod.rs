@@ -6,6 +6,8 @@
 mod dos;
 mod facts;
 #[cfg(test)]
+mod hardiness;
+#[cfg(test)]
 mod tests;
 mod unix;
 

@@ -4,6 +4,9 @@
 mod cache;
 mod credentials;
 mod files;
+mod properties;
+#[cfg(unix)]
+mod redaction;
 mod resolvers;
 mod store;
 
