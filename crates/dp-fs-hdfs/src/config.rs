@@ -101,7 +101,7 @@ mod tests {
 
     async fn name_nodes(uri: &str) -> Result<Vec<String>> {
         let folder = tempfile::tempdir().unwrap();
-        let xml = dp_testkit::hadoop_xml(&[
+        let properties = [
             ("fs.defaultFS", "hdfs://pair"),
             ("dfs.ha.namenodes.pair", "one, two,"),
             ("dfs.namenode.rpc-address.pair.one", " a:9000 "),
@@ -111,7 +111,11 @@ mod tests {
             ("dfs.ha.namenodes.lookup", "one"),
             ("dfs.namenode.rpc-address.lookup.one", "127.0.0.1:9000"),
             ("dfs.client.failover.resolve-needed.lookup", "true"),
-        ]);
+        ]
+        .map(|(name, value)| {
+            format!("<property><name>{name}</name><value>{value}</value></property>")
+        });
+        let xml = format!("<configuration>{}</configuration>", properties.concat());
         std::fs::write(folder.path().join("hdfs-site.xml"), xml).unwrap();
         let config = Config::load(Some(folder.path())).await?;
         config.name_nodes(&Address::parse(uri)?).await
