@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 use dp_fs::Result;
+use tokio::time::Instant;
 
 use super::recovery::Placement;
 use super::upload::Upload;
@@ -22,13 +23,22 @@ pub(super) struct BlockWriter<'a> {
     on_their_way: usize,
     size: u64,
     packets: i64,
+    pub(super) last_sent: Instant,
 }
 
 impl<'a> BlockWriter<'a> {
     pub(super) async fn begin(upload: &'a Upload, previous: Option<BlockId>) -> Result<Self> {
         let (placement, pipeline) = Placement::find(upload, previous).await?;
-        let unconfirmed = VecDeque::new();
-        Ok(Self { upload, placement, pipeline, unconfirmed, on_their_way: 0, size: 0, packets: 0 })
+        Ok(Self {
+            upload,
+            placement,
+            pipeline,
+            unconfirmed: VecDeque::new(),
+            on_their_way: 0,
+            size: 0,
+            packets: 0,
+            last_sent: Instant::now(),
+        })
     }
 
     pub(super) fn room(&self) -> u64 {
@@ -90,6 +100,7 @@ impl<'a> BlockWriter<'a> {
             }
             self.on_their_way += 1;
         }
+        self.last_sent = Instant::now();
         self.collect_confirmations(window).await
     }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use dp_fs::{Error, ErrorKind, Result};
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 
 use super::block::BlockWriter;
 use crate::block::BlockId;
@@ -97,7 +98,9 @@ impl Upload {
             Progress { upload: self, open: None, last_closed: None, ragged: BytesMut::new() };
         let interval = HEARTBEAT_INTERVAL.min(self.cluster.data_nodes.patience);
         loop {
-            match tokio::time::timeout(interval, input.recv()).await {
+            // Counted from the last packet, since a trickle of input may make none.
+            let since = progress.open.as_ref().map_or_else(Instant::now, |block| block.last_sent);
+            match tokio::time::timeout_at(since + interval, input.recv()).await {
                 Ok(Some(Input::Bytes(bytes))) => progress.append(bytes).await?,
                 Ok(Some(Input::End)) => return self.complete(progress.finish().await?).await,
                 Ok(None) => return Err(ErrorKind::Closed.into()),

@@ -155,11 +155,19 @@ async fn an_idle_upload_keeps_its_data_node_and_its_lease() {
     let connection = cluster.connect(brisk().with_timeout(Duration::from_secs(8))).await;
     let mut upload = connection.create("new").await.unwrap();
     upload.send(vec![7; BLOCK_SIZE as usize * 3 / 2].into()).await.unwrap();
-    let heartbeats = async || cluster.data_node.state.heartbeats.load(SeqCst) >= 2;
-    eventually("heartbeats come", heartbeats).await;
+    let heartbeats = || cluster.data_node.state.heartbeats.load(SeqCst);
+    eventually("a heartbeat comes", async || heartbeats() > 0).await;
+    // Too little to fill a chunk, so the DataNode hears nothing of it.
+    let (before, mut trickled) = (heartbeats(), 0);
+    while heartbeats() == before {
+        assert!(trickled < 500);
+        upload.write_all("x").await.unwrap();
+        tokio::io::AsyncWriteExt::flush(&mut upload).await.unwrap();
+        trickled += 1;
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
     eventually("the lease is renewed", async || cluster.name_node.count("renewLease") > 0).await;
-    upload.write_all("the end").await.unwrap();
-    assert_eq!(upload.commit().await.unwrap().size, BLOCK_SIZE * 3 / 2 + 7);
+    assert_eq!(upload.commit().await.unwrap().size, BLOCK_SIZE * 3 / 2 + trickled);
 }
 
 #[tokio::test]
