@@ -1,7 +1,6 @@
 //! The two load generators, which both have 16 connections on two threads.
 
 use std::io::Write;
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use dp_testkit::{Postgres, tools};
