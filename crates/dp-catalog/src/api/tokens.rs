@@ -3,10 +3,12 @@
 use serde_json::json;
 
 use super::principals::{event, named};
+use crate::auth::Identity;
 use crate::error::fail;
 use crate::http::{Call, Reply, reply};
 use crate::stamps::rfc3339;
-use crate::store::{Kind, tokens};
+use crate::store::Kind;
+use crate::store::tokens::{self, TokenKey};
 
 pub(crate) async fn issue(call: &Call) -> Reply {
     // The token would outlive either, and would shed a JWT's groups with their DENYs.
@@ -18,7 +20,17 @@ pub(crate) async fn issue(call: &Call) -> Reply {
     }
     let mut change = call.app.store.change().await?;
     let user = named(call, &mut change, Kind::User).await?;
-    let (id, token) = tokens::issue(&mut change, &user).await?;
+    let source = match call.identity()? {
+        Identity::Token(source) => Some(&**source),
+        _ => None,
+    };
+    // Read again under the lock, since a revocation may have come while this request waited for it.
+    if let Some(source) = source
+        && tokens::find(&mut change, &TokenKey::Id(source.id.clone())).await?.is_none()
+    {
+        fail!(Unauthenticated, "the token has been revoked");
+    }
+    let (id, token) = tokens::issue(&mut change, &user, source).await?;
     event(call, "issue-token", &user)?.with_detail(&id).record(&mut change).await?;
     change.commit_quietly().await?;
     reply::json(&json!({"code": 0, "id": id, "token": token}))

@@ -18,12 +18,18 @@ pub(crate) enum TokenKey {
     Hash(String),
 }
 
-/// Returns the id and the token.
-pub(crate) async fn issue(sql: &mut Sql, user: &Entity) -> Result<(String, String)> {
+/// Returns the id and the token. It ends with `source`, the user's token that asked for it.
+pub(crate) async fn issue(
+    sql: &mut Sql,
+    user: &Entity,
+    source: Option<&Token>,
+) -> Result<(String, String)> {
+    let source = source.map_or("", |source| &source.id);
     let (id, token) = (new_id(), format!("dpt_{}", random_secret()?));
     sql.execute(
-        "INSERT INTO dp_tokens (id, user_id, hash, created_at) VALUES ($1, $2, $3, $4)",
-        params![&id, &user.id, &sha256(&token), now_ms()],
+        "INSERT INTO dp_tokens (id, user_id, hash, issued_with, created_at) \
+         VALUES ($1, $2, $3, $4, $5)",
+        params![&id, &user.id, &sha256(&token), source, now_ms()],
     )
     .await?;
     Ok((id, token))
@@ -48,7 +54,12 @@ pub(crate) async fn list(sql: &mut Sql, user: &Entity) -> Result<Vec<(String, i6
     sql.all(query, params![&user.id]).await
 }
 
+/// Also revokes the tokens that were issued with it, and theirs.
 pub(crate) async fn revoke(sql: &mut Sql, user: &Entity, id: &str) -> Result<bool> {
-    let statement = "DELETE FROM dp_tokens WHERE user_id = $1 AND id = $2";
+    // SQLite's own cascade gives up at a depth of 1,000, which would make a token irrevocable.
+    let statement = "WITH RECURSIVE ended (id) AS (\
+         SELECT id FROM dp_tokens WHERE user_id = $1 AND id = $2 \
+         UNION ALL SELECT t.id FROM dp_tokens t JOIN ended ON t.issued_with = ended.id) \
+         DELETE FROM dp_tokens WHERE id IN (SELECT id FROM ended)";
     Ok(sql.execute(statement, params![&user.id, id]).await? > 0)
 }

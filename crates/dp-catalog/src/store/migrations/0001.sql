@@ -45,13 +45,16 @@ CREATE TABLE dp_grants (
 );
 CREATE INDEX dp_grants_by_object ON dp_grants (object_id);
 
+-- `issued_with` is the id of the token that asked for this one, or empty for the admin's.
 CREATE TABLE dp_tokens (
     id TEXT PRIMARY KEY,
     user_id TEXT NOT NULL REFERENCES dp_entities (id) ON DELETE CASCADE,
     hash TEXT NOT NULL UNIQUE,
+    issued_with TEXT NOT NULL,
     created_at BIGINT NOT NULL
 );
 CREATE INDEX dp_tokens_by_user ON dp_tokens (user_id);
+CREATE INDEX dp_tokens_by_source ON dp_tokens (issued_with);
 
 -- Tables and views. The backend says which exist, and these rows say which is which.
 CREATE TABLE dp_relations (
