@@ -1,5 +1,8 @@
 //! The address of a PostgreSQL database. No error repeats any of it, since it may hold a password.
 
+#[cfg(test)]
+mod tests;
+
 use std::fmt::{self, Display};
 
 use dp_security::Credentials;
@@ -12,6 +15,7 @@ use crate::error::{Fault, Result, fail};
 
 /// Parameters of the JDBC driver that only tune it.
 const IGNORED: [&str; 4] = ["connectTimeout", "loginTimeout", "socketTimeout", "tcpKeepAlive"];
+const LONGEST_URL: usize = 8192;
 
 #[derive(Debug, Clone)]
 pub(crate) struct PostgresUrl {
@@ -20,13 +24,16 @@ pub(crate) struct PostgresUrl {
     database: String,
     schema: Option<String>,
     application: String,
-    ssl_mode: PgSslMode,
+    ssl_mode: Option<PgSslMode>,
+    /// The JDBC driver's `ssl`, which counts only without an `sslmode`.
+    wants_ssl: bool,
     root_certificate: Option<String>,
 }
 
 impl PostgresUrl {
     /// Reads a catalog's `uri`, which a user wrote.
     pub(crate) fn from_jdbc(text: &str) -> Result<Self> {
+        check_text("`uri`", text)?;
         let url = text.strip_prefix("jdbc:").and_then(|text| Url::parse(text).ok());
         let Some(url) = url.filter(|url| url.scheme() == "postgresql") else {
             fail!(
@@ -50,6 +57,8 @@ impl PostgresUrl {
 
     /// Reads `--database`, which the operator wrote, and the login in it.
     pub(crate) fn from_operator(text: &str) -> Result<(Self, Credentials)> {
+        // A secret that is mounted as a variable often keeps its final line break.
+        check_text("--database", text.trim_end())?;
         let url = Url::parse(text).ok();
         let Some(url) = url.filter(|url| matches!(url.scheme(), "postgres" | "postgresql")) else {
             fail!(BadRequest, "--database must be postgres://USER:PASSWORD@HOST:PORT/DATABASE");
@@ -71,7 +80,7 @@ impl PostgresUrl {
 
     fn address(setting: &str, url: &Url) -> Result<Self> {
         let host = url.host_str().unwrap_or_default().to_ascii_lowercase();
-        let database = decode(url.path().trim_start_matches('/'))?;
+        let database = decode(url.path().strip_prefix('/').unwrap_or_default())?;
         // An encoded `/` in the host would name a local socket, and `;` starts parameters.
         if !is_word(&host, "-._[]:") || !is_word(&database, "-._ ") || url.fragment().is_some() {
             fail!(Unsafe, "{setting} needs one host and one database name: //HOST:PORT/DATABASE");
@@ -82,7 +91,8 @@ impl PostgresUrl {
             database,
             schema: None,
             application: "dp-catalog".to_owned(),
-            ssl_mode: PgSslMode::Prefer,
+            ssl_mode: None,
+            wants_ssl: false,
             root_certificate: None,
         })
     }
@@ -90,18 +100,17 @@ impl PostgresUrl {
     fn set(&mut self, setting: &str, key: &str, value: &str) -> Result<()> {
         match (key, value) {
             ("sslmode", _) => {
-                self.ssl_mode = value.parse().map_err(|_| {
+                self.ssl_mode = value.parse().map(Some).map_err(|_| {
                     Fault::BadRequest.because(format_args!(
                         "`sslmode` in {setting} must be disable, allow, prefer, require, verify-ca or verify-full"
                     ))
                 })?;
             }
-            // As in the JDBC driver, where an `sslmode` decides if there is one.
-            ("ssl", "" | "true") if matches!(self.ssl_mode, PgSslMode::Prefer) => {
-                self.ssl_mode = PgSslMode::VerifyFull;
+            ("ssl", "" | "true" | "false") => self.wants_ssl = value != "false",
+            ("currentSchema", _) if is_word(value, "_") => {
+                // PostgreSQL folds it too, so two spellings name the same rows.
+                self.schema = Some(value.to_ascii_lowercase());
             }
-            ("ssl", "" | "true" | "false") => {}
-            ("currentSchema", _) if is_word(value, "_") => self.schema = Some(value.to_owned()),
             ("ApplicationName", _) if is_word(value, "-._ ") => self.application = value.to_owned(),
             _ if IGNORED.contains(&key) && is_word(value, "") => {}
             _ => fail!(
@@ -126,6 +135,7 @@ impl PostgresUrl {
                 "the login for {self} needs a `username` and a `password`, with no NUL"
             );
         };
+        let usual = if self.wants_ssl { PgSslMode::VerifyFull } else { PgSslMode::Prefer };
         let mut options = PgConnectOptions::new_without_pgpass()
             .host(&self.host)
             .port(self.port)
@@ -133,7 +143,7 @@ impl PostgresUrl {
             .username(user)
             .password(password)
             .application_name(&self.application)
-            .ssl_mode(self.ssl_mode)
+            .ssl_mode(self.ssl_mode.unwrap_or(usual))
             .disable_statement_logging();
         if let Some(schema) = &self.schema {
             options = options.options([("search_path", schema)]);
@@ -153,6 +163,20 @@ impl Display for PostgresUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}/{}", self.host, self.port, self.database)
     }
+}
+
+/// The URL parser drops line breaks and `name/..`, which would then be stored and shown unchecked.
+fn check_text(setting: &str, text: &str) -> Result<()> {
+    if text.len() > LONGEST_URL {
+        fail!(BadRequest, "{setting} may have at most {LONGEST_URL} bytes");
+    }
+    let address = text.split('?').next().unwrap_or_default();
+    if text.contains(char::is_control)
+        || (text.starts_with("jdbc:postgresql:") && address.matches('/').count() > 3)
+    {
+        fail!(Unsafe, "{setting} needs one line, with one host and one database name");
+    }
+    Ok(())
 }
 
 fn is_word(text: &str, marks: &str) -> bool {
