@@ -9,6 +9,7 @@ macro_rules! operation_tests {
             writing::an_upload_that_is_not_committed_leaves_the_old_file,
             writing::a_cancelled_write_cannot_be_committed,
             writing::only_if_absent_has_one_winner_or_is_refused,
+            writing::only_over_a_version_has_one_winner_or_is_refused,
             writing::the_modification_time_is_kept_as_declared,
             writing::close_ends_every_clone,
             writing::sources_and_sinks_open_for_each_transfer,

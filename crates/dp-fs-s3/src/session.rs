@@ -95,6 +95,7 @@ impl Session for S3Session {
         Capabilities {
             atomic_replace: true,
             atomic_create: true,
+            conditional_replace: true,
             real_directories: false,
             case_sensitive: true,
             time_precision: Some(Duration::from_nanos(1)),

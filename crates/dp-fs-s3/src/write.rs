@@ -23,6 +23,7 @@ pub(crate) struct Multipart {
     key: String,
     pub(crate) id: String,
     if_absent: bool,
+    if_match: Option<String>,
     parts_carry_crc: bool,
     /// The store keeps one CRC of the whole object, which downloads can check.
     keeps_whole_crc: bool,
@@ -48,6 +49,7 @@ impl Multipart {
             key,
             id,
             if_absent,
+            if_match: None,
             parts_carry_crc: false,
             keeps_whole_crc: false,
             parts: Mutex::default(),
@@ -90,6 +92,20 @@ fn only_if_absent(if_absent: bool) -> Option<String> {
     if_absent.then(|| "*".to_owned())
 }
 
+fn only_if_version(options: &WriteOptions) -> Option<String> {
+    options.if_version.as_ref().map(|version| format!("\"{version}\""))
+}
+
+/// Under `If-Match`, another object and no object both mean that the version is gone.
+fn error_under_if_match(failure: Failure) -> Error {
+    match failure.into_write_error() {
+        error if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) => {
+            ErrorKind::Changed.into()
+        }
+        error => error,
+    }
+}
+
 fn content_type(key: &str) -> Option<String> {
     mime_guess::from_path(key).first_raw().map(str::to_owned)
 }
@@ -117,11 +133,16 @@ impl Objects for S3Session {
                 .set_content_type(content_type(key))
                 .set_metadata(user_metadata(options.modified))
                 .set_if_none_match(only_if_absent(options.if_absent))
+                .set_if_match(only_if_version(options))
                 .send()
         });
-        let reply = sent.await.map_err(|failure| {
-            self.unless_about_checksums(failure, crc.is_some(), Failure::into_write_error)
-        })?;
+        let explain = match options.if_version {
+            Some(_) => error_under_if_match,
+            None => Failure::into_write_error,
+        };
+        let reply = sent
+            .await
+            .map_err(|failure| self.unless_about_checksums(failure, crc.is_some(), explain))?;
         confirmed(reply.e_tag()).map(Some)
     }
 
@@ -142,6 +163,7 @@ impl Objects for S3Session {
             .await
             .map_err(|failure| self.unless_about_checksums(failure, with_crc, Error::from))?;
         Ok(UploadState::new(Multipart {
+            if_match: only_if_version(options),
             parts_carry_crc: reply.checksum_algorithm == Some(ChecksumAlgorithm::Crc32),
             keeps_whole_crc: reply.checksum_type == Some(ChecksumType::FullObject),
             ..Multipart::new(object, reply.upload_id, options.if_absent)?
@@ -226,6 +248,7 @@ impl S3Session {
                 .set_checksum_crc32(crc.map(Crc32::header))
                 .set_checksum_type(crc.map(|_| ChecksumType::FullObject))
                 .set_if_none_match(only_if_absent(upload.if_absent))
+                .set_if_match(upload.if_match.clone())
                 .send()
         });
         match sent.await {
@@ -244,6 +267,7 @@ impl S3Session {
                     _ => Err(Error::from(failure).with_kind(ErrorKind::OutcomeUnknown)),
                 }
             }
+            Err(failure) if upload.if_match.is_some() => Err(error_under_if_match(failure)),
             Err(failure) => Err(failure.into_write_error()),
         }
     }

@@ -17,6 +17,8 @@ pub struct Capabilities {
     pub atomic_replace: bool,
     /// Of several writers that create one file only if it is absent, exactly one succeeds.
     pub atomic_create: bool,
+    /// Of several writers that replace one version of a file, at most one succeeds.
+    pub conditional_replace: bool,
     /// Folders exist by themselves, rather than as the prefixes of files.
     pub real_directories: bool,
     /// Names that differ only in case are known to be different files.
@@ -44,6 +46,7 @@ impl Default for Capabilities {
         Self {
             atomic_replace: false,
             atomic_create: false,
+            conditional_replace: false,
             real_directories: true,
             case_sensitive: false,
             time_precision: None,

@@ -135,6 +135,9 @@ pub struct WriteOptions {
     pub mode: Option<u32>,
     /// Fail with [`ErrorKind::AlreadyExists`] rather than replace a file.
     pub if_absent: bool,
+    /// Fail with [`ErrorKind::Changed`] unless the file that is replaced is this version. Only a
+    /// connector that declares `conditional_replace` is given one.
+    pub if_version: Option<Version>,
     /// Have the server flush the file to its disk before the commit returns, where it can be told to.
     pub durable: bool,
 }
@@ -165,6 +168,16 @@ impl WriteOptions {
     /// Writes only if no file is there.
     pub fn if_absent(self) -> Self {
         Self { if_absent: true, ..self }
+    }
+
+    /// Writes only over this version of the file.
+    pub fn if_version(self, version: Version) -> Self {
+        Self { if_version: Some(version), ..self }
+    }
+
+    /// Whether a repeat of a write that succeeded would be refused.
+    pub(crate) fn is_conditional(&self) -> bool {
+        self.if_absent || self.if_version.is_some()
     }
 
     /// Flushes the file to disk before the commit returns.

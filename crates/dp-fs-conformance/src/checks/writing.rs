@@ -1,6 +1,6 @@
 use std::time::{Duration, UNIX_EPOCH};
 
-use dp_fs::{ByteBudget, Error, ErrorKind, FileSink, FileSource, Settings, WriteOptions};
+use dp_fs::{ByteBudget, Error, ErrorKind, FileSink, FileSource, Settings, Version, WriteOptions};
 use futures::FutureExt;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -102,6 +102,25 @@ pub async fn only_if_absent_has_one_winner_or_is_refused(fixture: &dyn Fixture) 
     assert_eq!(losers, [ErrorKind::AlreadyExists; 5]);
     assert_eq!(failure(put(noise(9, SEVERAL_PARTS)).await), ErrorKind::AlreadyExists);
     assert_holds(&connection, "lock", noise(winner as u64, 9)).await;
+}
+
+pub async fn only_over_a_version_has_one_winner_or_is_refused(fixture: &dyn Fixture) {
+    let connection = connect(fixture).await;
+    let first = connection.put("log", "first").await.unwrap().version;
+    let options = WriteOptions::new().if_version(first.unwrap_or_else(|| Version::new("untold")));
+    let put = |path, bytes| connection.put_with(path, bytes, options.clone());
+    if !connection.capabilities().conditional_replace {
+        assert_eq!(failure(put("log", noise(0, 9)).await), ErrorKind::Unsupported);
+        return assert_holds(&connection, "log", "first").await;
+    }
+    let results = futures::future::join_all((0..6).map(|seed| put("log", noise(seed, 9)))).await;
+    let losers = results.iter().filter_map(|result| Some(result.as_ref().err()?.kind()));
+    assert_eq!(losers.collect::<Vec<_>>(), [ErrorKind::Changed; 5]);
+    assert_eq!(failure(put("log", noise(9, SEVERAL_PARTS)).await), ErrorKind::Changed);
+    assert_eq!(failure(put("missing", noise(9, 9)).await), ErrorKind::Changed);
+    let winner = results.iter().position(Result::is_ok).unwrap();
+    assert_holds(&connection, "log", noise(winner as u64, 9)).await;
+    assert_eq!(paths(connection.list("")).await, ["log"]);
 }
 
 pub async fn the_modification_time_is_kept_as_declared(fixture: &dyn Fixture) {

@@ -56,6 +56,10 @@ impl Upload {
     ) -> Result<Self> {
         let job = Job { connection: connection.clone(), path: connection.locate(path), options };
         connection.check_can_write(path, !job.options.if_absent)?;
+        if job.options.if_version.is_some() && !connection.capabilities().conditional_replace {
+            let refusal = "this file system cannot replace a file only if it is a given version";
+            return Err(Error::new(ErrorKind::Unsupported, refusal));
+        }
         let (sender, receiver) = mpsc::channel(2);
         let abandoned = connection.closing().child_token();
         let mut feed = Feed::new(receiver, abandoned.clone());

@@ -23,6 +23,7 @@ pub(super) async fn store(job: &Job, feed: &mut Feed, rules: PartRules) -> Resul
     let reservation = connection.settings().budget.reserve(expected);
     let bytes = feed.take(size).await?;
     if feed.is_complete().await? {
+        feed.unless_abandoned(check_version(job)).await?;
         return put(job, feed, bytes).await;
     }
 
@@ -47,6 +48,15 @@ pub(super) async fn store(job: &Job, feed: &mut Feed, rules: PartRules) -> Resul
     stored
 }
 
+/// The server decides a race, but some let a conditional write create a file that is missing.
+async fn check_version(Job { connection, path, options }: &Job) -> Result<()> {
+    if options.if_version.is_none() {
+        return Ok(());
+    }
+    let found = connection.find_at(path).await?.and_then(|found| found.version);
+    if found == options.if_version { Ok(()) } else { Err(ErrorKind::Changed.into()) }
+}
+
 async fn put(
     Job { connection, path, options }: &Job,
     feed: &Feed,
@@ -56,7 +66,7 @@ async fn put(
     let put = || {
         let call = connection
             .call()
-            .repeatable(!options.if_absent)
+            .repeatable(!options.is_conditional())
             .timeout(connection.settings().timeout_to_send(bytes.len()));
         call.run(|session| async move {
             session.storage().objects()?.put(path, bytes.clone(), options).await
@@ -105,13 +115,14 @@ impl Parts<'_> {
             last = Some(part);
         }
         feed.unless_abandoned(self.wait_until_at_most(0)).await?;
+        feed.unless_abandoned(check_version(self.job)).await?;
 
         let Job { connection, options, .. } = self.job;
         let (settings, state, last) = (connection.settings(), &*self.state, last.as_ref());
         let timeout = settings
             .timeout_to_process(size)
             .max(settings.timeout_to_send(last.map_or(0, |last| last.bytes.len())));
-        let call = connection.call().repeatable(!options.if_absent).timeout(timeout);
+        let call = connection.call().repeatable(!options.is_conditional()).timeout(timeout);
         publish(
             feed,
             size,
