@@ -59,6 +59,11 @@ pub async fn awkward_names_round_trip(fixture: &dyn Fixture) {
 pub async fn unsafe_paths_are_refused(fixture: &dyn Fixture) {
     let connection = connect(fixture).await;
     connection.put("victim", "safe").await.unwrap();
+    let with_root = [dp_fs::FilePath::ROOT, "absent".parse().unwrap()];
+    assert_eq!(
+        failure(connection.delete_batch(&with_root).await.remove(0)),
+        ErrorKind::IsADirectory
+    );
     for path in ["../outside", "a/../../outside", "a\r\nDELE victim", "a\nb", "a\0b"] {
         let refusals = [
             failure(connection.put(path, "x").await),

@@ -42,8 +42,9 @@ impl Connection {
     }
 
     async fn delete_chunk(&self, paths: &[FilePath]) -> Vec<Result<()>> {
-        if let [path] = paths {
-            return vec![self.delete(path).await];
+        // In a batch, the root would name the object that has its name, which lies outside it.
+        if paths.len() == 1 || paths.iter().any(FilePath::is_root) {
+            return stream::iter(paths).then(|path| self.delete(path)).collect().await;
         }
         let located: &Vec<FilePath> = &paths.iter().map(|path| self.locate(path)).collect();
         let request = self.call().run(|session| async move { session.delete_batch(located).await });
