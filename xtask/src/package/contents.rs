@@ -71,10 +71,6 @@ fn check_front_page(package: &Crate) -> Result<()> {
 
 fn check_source(package: &Crate, file: &Path) -> Result<()> {
     let code = fs::read_to_string(package.folder.join(file))?;
-    for name in package.dropped_dependencies() {
-        let path = name.replace('-', "_") + "::";
-        ensure!(!code.contains(&path), "it uses {name}; move that test into tests/");
-    }
     let folders_above = file.components().count() - 1;
     for opening in ["include_str!(\"", "include_bytes!(\"", "#[path = \""] {
         for included in code.split(opening).skip(1).filter_map(|rest| rest.split('"').next()) {

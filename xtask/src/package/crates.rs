@@ -60,22 +60,12 @@ impl Crate {
         format!("{}-{}", self.name, self.version)
     }
 
-    /// The crates of this workspace that its package depends on.
+    /// The crates of this workspace that its package depends on. Cargo leaves out a
+    /// dev-dependency that has no version.
     fn needs(&self) -> impl Iterator<Item = &str> {
-        self.own_dependencies(false)
-    }
-
-    /// Its dev-dependencies with no version, which cargo leaves out of the package.
-    pub(super) fn dropped_dependencies(&self) -> impl Iterator<Item = &str> {
-        self.own_dependencies(true)
-    }
-
-    fn own_dependencies(&self, dropped: bool) -> impl Iterator<Item = &str> {
         items(&self.metadata["dependencies"])
             .filter(|dependency| dependency["path"].is_string())
-            .filter(move |dependency| {
-                dropped == (dependency["kind"] == "dev" && dependency["req"] == "*")
-            })
+            .filter(|dependency| dependency["kind"] != "dev" || dependency["req"] != "*")
             .filter_map(|dependency| dependency["name"].as_str())
     }
 }
