@@ -73,8 +73,9 @@ pub(super) struct Account {
     pub(super) in_memory: Mutex<Option<StoredSignIn>>,
     /// The last resolve found nothing to get a token with.
     pub(super) is_signed_out: AtomicBool,
-    /// What the resolver last said, which is what it must be told about.
-    last_resolved: Mutex<Arc<Credentials>>,
+    /// The keys that the resolver last supplied, which are those it must be told about. Their
+    /// values are not kept, since they would outlive `close`.
+    resolved_keys: Mutex<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -91,8 +92,8 @@ struct ClientIdentity {
 
 impl Account {
     pub(super) fn new(sign_in: SignIn) -> Self {
-        let (in_memory, is_signed_out, last_resolved) = Default::default();
-        Self { sign_in, in_memory, is_signed_out, last_resolved }
+        let (in_memory, is_signed_out, resolved_keys) = Default::default();
+        Self { sign_in, in_memory, is_signed_out, resolved_keys }
     }
 
     pub(super) async fn resolved(&self) -> Result<Arc<Credentials>, CredentialsError> {
@@ -131,7 +132,7 @@ impl Account {
     async fn find_inputs(&self) -> Result<Arc<Credentials>, CredentialsError> {
         self.is_signed_out.store(false, SeqCst);
         let resolved = self.resolved().await?;
-        *lock(&self.last_resolved) = Arc::clone(&resolved);
+        *lock(&self.resolved_keys) = resolved.iter().map(|(key, _)| key.to_owned()).collect();
         let has = |key| resolved.get(key).is_some();
         if has(Credentials::REFRESH_TOKEN) {
             return self.filled_in(&resolved).await.map(Arc::new);
@@ -190,9 +191,9 @@ impl Source for Account {
 
     fn refused(&self, inputs: &Credentials) {
         let Some(resolver) = &self.sign_in.resolver else { return };
-        let last = Arc::clone(&lock(&self.last_resolved));
-        let came_from_last = last.iter().all(|(key, value)| inputs.get(key) == Some(value));
-        resolver.rejected(if came_from_last { &last } else { inputs });
+        let keys = lock(&self.resolved_keys).clone();
+        let supplied = inputs.iter().filter(|(key, _)| keys.iter().any(|known| known == key));
+        resolver.rejected(&Credentials::of(supplied));
     }
 
     fn advice(&self) -> &'static str {
