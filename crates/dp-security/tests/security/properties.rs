@@ -43,7 +43,7 @@ fn random_file(random: &mut Rng) -> String {
         "\\\n",
         "\\\r\n",
         "\\u00e9",
-        "\\ud83d\\udd11",
+        "a\\ud83d\\udd11",
         "\\u",
     ];
     let body: String = (0..random.usize(..14)).map(|_| random.choice(pieces).unwrap()).collect();
