@@ -71,6 +71,11 @@ impl<'a> Table<'a> {
         })
     }
 
+    /// The error for a `type` that exists, but that this build of the program leaves out.
+    pub fn missing_feature(&self, feature: &str) -> ConfigError {
+        self.error("type", format_args!("this program was built without the feature `{feature}`"))
+    }
+
     /// An error at the line of `key`, or of the table if it has no such key.
     pub fn error(&self, key: &str, message: impl Display) -> ConfigError {
         self.error_at(self.entries.get(key).map_or(self.name.span(), Spanned::span).start, message)

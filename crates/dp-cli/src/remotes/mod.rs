@@ -35,6 +35,7 @@ macro_rules! remote_types {
     ($($name:literal => $definition:ty $([$extras:ident])?,)*) => {
         pub(crate) const TYPES: &[(&str, Parse)] = &[
             $(#[cfg(feature = $name)] ($name, |table| Ok(Box::new(table.parse::<$definition>()?))),)*
+            $(#[cfg(not(feature = $name))] ($name, |table| Err(table.missing_feature($name))),)*
             ("local", |table| Ok(Box::new(table.parse::<dp_fs::LocalDefinition>()?))),
         ];
 

@@ -1,4 +1,5 @@
 //! Remotes that a URL describes, with no configuration.
+#![cfg_attr(not(any(feature = "ftp", feature = "sftp")), allow(dead_code, unused_variables))]
 
 use dp_security::{
     ChainCredentialsResolver, Credentials, CredentialsResolverRegistry,
@@ -46,13 +47,25 @@ pub(crate) fn remote(url: &Url) -> Result<(Box<dyn Remote>, CredentialsResolverR
                 json!({"uri": format!("hdfs://{host}{port}/"), "username": user, "root": "/"}),
             )
         }
-        other => Err(Failure::usage(format_args!(
-            "`{other}://` is not a kind of URL that dp knows; a remote's path is written `{other}:path`"
-        ))),
+        other => Err(unusable(other)),
     }?;
     let registry = CredentialsResolverRegistry::new();
     registry.register(RESOLVER_ID, ambient_login(url));
     Ok((remote, registry))
+}
+
+fn unusable(scheme: &str) -> Failure {
+    let feature = match scheme {
+        "s3" | "s3a" => "s3",
+        "ftp" | "ftps" => "ftp",
+        "sftp" | "hdfs" => scheme,
+        _ => {
+            return Failure::usage(format_args!(
+                "`{scheme}://` is not a kind of URL that dp knows; a remote's path is written `{scheme}:path`"
+            ));
+        }
+    };
+    Failure::usage(format_args!("this program was built without the feature `{feature}`"))
 }
 
 /// As for OpenSSH's own `sftp`, a path starts at the login folder unless a second `/` precedes it.

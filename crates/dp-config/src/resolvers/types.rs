@@ -8,6 +8,15 @@ use crate::{ConfigError, Table};
 
 type Parse = fn(&Table<'_>) -> Result<Box<dyn ResolverDefinition>, ConfigError>;
 
+macro_rules! store {
+    ($feature:literal, $definition:ty) => {
+        cfg_select! {
+            feature = $feature => parse::<$definition>,
+            _ => |table| Err(table.missing_feature($feature)),
+        }
+    };
+}
+
 pub(super) const TYPES: &[(&str, Parse)] = &[
     ("env", parse::<builtin::Environment>),
     ("property", parse::<builtin::Property>),
@@ -15,24 +24,15 @@ pub(super) const TYPES: &[(&str, Parse)] = &[
     ("directory", parse::<builtin::Directory>),
     ("command", parse::<builtin::Command>),
     ("chain", parse::<builtin::Chain>),
-    #[cfg(feature = "vault")]
-    ("vault", parse::<dp_security_vault::VaultDefinition>),
-    #[cfg(feature = "aws")]
-    ("aws-default", parse::<dp_security_aws::AwsDefaultDefinition>),
-    #[cfg(feature = "aws")]
-    ("aws-profile", parse::<dp_security_aws::AwsProfileDefinition>),
-    #[cfg(feature = "aws")]
-    ("aws-assume-role", parse::<dp_security_aws::AwsAssumeRoleDefinition>),
-    #[cfg(feature = "aws")]
-    ("aws-web-identity", parse::<dp_security_aws::AwsWebIdentityDefinition>),
-    #[cfg(feature = "aws")]
-    ("aws-secrets-manager", parse::<dp_security_aws::AwsSecretsManagerDefinition>),
-    #[cfg(feature = "aws")]
-    ("aws-ssm", parse::<dp_security_aws::AwsSsmDefinition>),
-    #[cfg(feature = "aws")]
-    ("aws-kms", parse::<dp_security_aws::AwsKmsDefinition>),
-    #[cfg(feature = "iceberg")]
-    ("iceberg", parse::<dp_security_iceberg::IcebergDefinition>),
+    ("vault", store!("vault", dp_security_vault::VaultDefinition)),
+    ("aws-default", store!("aws", dp_security_aws::AwsDefaultDefinition)),
+    ("aws-profile", store!("aws", dp_security_aws::AwsProfileDefinition)),
+    ("aws-assume-role", store!("aws", dp_security_aws::AwsAssumeRoleDefinition)),
+    ("aws-web-identity", store!("aws", dp_security_aws::AwsWebIdentityDefinition)),
+    ("aws-secrets-manager", store!("aws", dp_security_aws::AwsSecretsManagerDefinition)),
+    ("aws-ssm", store!("aws", dp_security_aws::AwsSsmDefinition)),
+    ("aws-kms", store!("aws", dp_security_aws::AwsKmsDefinition)),
+    ("iceberg", store!("iceberg", dp_security_iceberg::IcebergDefinition)),
 ];
 
 fn parse<T: ResolverDefinition + DeserializeOwned + 'static>(
