@@ -1,4 +1,4 @@
-//! The `dp` command.
+#![doc = include_str!("../README.md")]
 
 mod args;
 mod commands;
