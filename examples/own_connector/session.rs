@@ -1,0 +1,169 @@
+//! One attempt at each operation. Retries, rotation, copying and renaming come from `dp-fs`.
+
+use std::collections::BTreeMap;
+use std::sync::MutexGuard;
+
+use dp_fs::connector::{
+    Download, ListRequest, Listed, More, Objects, Page, Part, PartRules, ReadRequest, Session,
+    Storage, StreamBody, UploadState,
+};
+use dp_fs::security::Credentials;
+use dp_fs::{
+    ByteBudget, Bytes, Capabilities, ErrorKind, FilePath, Metadata, Result, Version, Versions,
+    WriteOptions, async_trait,
+};
+
+use crate::shelf::{Contents, Object, Shelf, WrongToken};
+
+pub(crate) struct ShelfSession {
+    pub(crate) shelf: Shelf,
+    pub(crate) credentials: Credentials,
+}
+
+impl ShelfSession {
+    /// `Unauthenticated` is all that rotation needs from a connector.
+    fn request(&self) -> Result<MutexGuard<'_, Contents>> {
+        let token = self.credentials.require(Credentials::TOKEN)?;
+        self.shelf.enter(token).map_err(|WrongToken| ErrorKind::Unauthenticated.into())
+    }
+}
+
+fn key(path: &FilePath) -> String {
+    path.names().flat_map(|name| ["/", name]).collect()
+}
+
+/// An empty object under this key keeps an empty folder in being.
+fn prefix(folder: &FilePath) -> String {
+    key(folder) + "/"
+}
+
+fn version(revision: u64) -> Version {
+    Version::new(revision.to_string())
+}
+
+fn describe(object: &Object) -> Metadata {
+    Metadata::file(object.bytes.len() as u64)
+        .with_modified(object.stored)
+        .with_version(version(object.revision))
+}
+
+#[async_trait]
+impl Session for ShelfSession {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            atomic_replace: true,
+            real_directories: false,
+            recursive_listing: true,
+            case_sensitive: true,
+            versions: Versions::Strong,
+            ..Capabilities::default()
+        }
+    }
+
+    fn storage(&self) -> Storage<'_> {
+        Storage::Objects(self)
+    }
+
+    async fn stat(&self, path: &FilePath) -> Result<Metadata> {
+        let shelf = self.request()?;
+        let is_folder = path.is_root() || !shelf.below(&prefix(path)).is_empty();
+        let file = shelf.objects.get(&key(path)).map(describe);
+        Ok(file.or(is_folder.then(Metadata::directory)).ok_or(ErrorKind::NotFound)?)
+    }
+
+    async fn list(&self, directory: &FilePath, request: ListRequest<'_>) -> Result<Page> {
+        let shelf = self.request()?;
+        let mut names: BTreeMap<_, _> = (shelf.below(&prefix(directory)).into_iter())
+            .map(|(rest, object)| {
+                let folder = match request.recursive {
+                    true => rest.strip_suffix('/'),
+                    false => rest.split_once('/').map(|(folder, _)| folder),
+                };
+                folder.map_or((rest, describe(object)), |name| (name, Metadata::directory()))
+            })
+            .collect();
+        if names.is_empty() && !directory.is_root() {
+            return Err(ErrorKind::NotFound.into());
+        }
+        names.remove("");
+        let entries = names.into_iter().map(|(name, found)| Listed::new(name, found)).collect();
+        Ok(Page { entries, more: More::Done })
+    }
+
+    async fn read(&self, path: &FilePath, request: ReadRequest<'_>) -> Result<Download> {
+        let shelf = self.request()?;
+        let object = shelf.objects.get(&key(path)).ok_or(ErrorKind::NotFound)?;
+        let range = request.range.within(object.bytes.len() as u64);
+        let bytes = object.bytes.slice(range.start as usize..range.end as usize);
+        let body = StreamBody::boxed(futures::stream::iter([Ok(bytes)]));
+        Ok(Download { metadata: describe(object), body, checksum: None })
+    }
+
+    async fn delete(&self, path: &FilePath) -> Result<()> {
+        self.request()?.objects.remove(&key(path));
+        Ok(())
+    }
+
+    async fn create_directory(&self, path: &FilePath) -> Result<()> {
+        self.request()?.store(prefix(path), Bytes::new());
+        Ok(())
+    }
+
+    async fn remove_directory(&self, path: &FilePath) -> Result<()> {
+        let mut shelf = self.request()?;
+        if shelf.below(&prefix(path)).iter().any(|(rest, _)| !rest.is_empty()) {
+            return Err(ErrorKind::DirectoryNotEmpty.into());
+        }
+        shelf.objects.remove(&prefix(path));
+        Ok(())
+    }
+}
+
+/// What an upload remembers. Another session may carry it on.
+struct Upload {
+    id: u64,
+    key: String,
+}
+
+#[async_trait]
+impl Objects for ShelfSession {
+    fn part_rules(&self) -> PartRules {
+        PartRules { max_parts: 100, max_part_size: ByteBudget::PART_SIZE as u64, concurrency: 2 }
+    }
+
+    async fn put(
+        &self,
+        path: &FilePath,
+        bytes: Bytes,
+        _: &WriteOptions,
+    ) -> Result<Option<Version>> {
+        Ok(Some(version(self.request()?.store(key(path), bytes))))
+    }
+
+    async fn begin(&self, path: &FilePath, _: &WriteOptions) -> Result<UploadState> {
+        Ok(UploadState::new(Upload { id: self.request()?.new_number(), key: key(path) }))
+    }
+
+    async fn put_part(&self, upload: &UploadState, part: &Part) -> Result<()> {
+        let Upload { id, .. } = upload.get()?;
+        self.request()?.parts.entry(*id).or_default().insert(part.index, part.bytes.clone());
+        Ok(())
+    }
+
+    async fn complete(
+        &self,
+        upload: &UploadState,
+        _: Option<&Part>,
+        _: u64,
+    ) -> Result<Option<Version>> {
+        let (Upload { id, key }, mut shelf) = (upload.get()?, self.request()?);
+        let parts = shelf.parts.remove(id).ok_or(ErrorKind::NotFound)?;
+        let bytes = parts.into_values().collect::<Vec<_>>().concat();
+        Ok(Some(version(shelf.store(key.clone(), bytes.into()))))
+    }
+
+    async fn abort(&self, upload: &UploadState) -> Result<()> {
+        self.request()?.parts.remove(&upload.get::<Upload>()?.id);
+        Ok(())
+    }
+}
