@@ -45,15 +45,15 @@ fn package_and_use() -> Result<()> {
     let packages = step("make the packages", || Unpacked::package(&workspace, &builds))?;
     builds.forget(&workspace)?;
 
-    for package in &workspace.crates {
-        step(&format!("build {} from its package", package.name), || {
-            succeed(&mut packages.cargo("build", &package.name)?)
-        })?;
-    }
     for source in [Source::Packages(&packages), Source::git(&workspace)?] {
         step(&format!("use dp-fs-sftp from {source}"), || sftp_project::run(&builds, &source))?;
         step(&format!("install dp-cli from {source}"), || programs::dp(&builds, &source))?;
         step(&format!("install dp-catalog from {source}"), || programs::catalog(&builds, &source))?;
+    }
+    for package in &workspace.crates {
+        step(&format!("build {} from its package", package.name), || {
+            succeed(&mut packages.cargo("build", &package.name)?)
+        })?;
     }
     features::build_each(&workspace, &builds, &packages)?;
 

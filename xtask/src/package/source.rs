@@ -44,6 +44,11 @@ impl<'a> Unpacked<'a> {
         Ok(command)
     }
 
+    /// Makes the lock file of `name` point at the unpacked packages, and keeps its other versions.
+    fn relock(&self, name: &str) -> Result<()> {
+        succeed(self.cargo("update", name)?.arg("--workspace"))
+    }
+
     /// Arguments that replace crates.io for those of our crates that are in the lock file of
     /// `name`. Cargo warns about any other.
     fn patches(&self, name: &str, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
@@ -92,7 +97,10 @@ impl<'a> Source<'a> {
     /// Installs the programs of `name` into `root/bin`.
     pub(super) fn install(&self, builds: &Builds, name: &str, root: &Path) -> Result<()> {
         let mut install = match self {
-            Self::Packages(packages) => packages.cargo("install", name)?,
+            Self::Packages(packages) => {
+                packages.relock(name)?;
+                packages.cargo("install", name)?
+            }
             Self::Git(..) => builds.cargo("install", root),
         };
         match self {
