@@ -15,6 +15,7 @@ mod resumable;
 mod service_account;
 mod session;
 mod slot;
+mod survey;
 mod write;
 
 pub use definition::GoogleDriveDefinition;

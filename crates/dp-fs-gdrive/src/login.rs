@@ -23,6 +23,7 @@ pub(crate) struct DriveConnector {
 
 /// What the sessions of one connection share, so that a new token forgets nothing.
 pub(crate) struct Shared {
+    pub(crate) connection_id: u64,
     pub(crate) options: Options,
     /// Empty at first if only its id was given, which does not tell its drive.
     pub(crate) top: tokio::sync::OnceCell<Folder>,
@@ -49,6 +50,7 @@ impl DriveConnector {
         };
         let client = Client::new(&options.api, &drive.setup.sign_in().provider.token.trust).await?;
         let shared = Shared {
+            connection_id: fastrand::u64(..),
             options,
             top: tokio::sync::OnceCell::new_with(top),
             top_id,

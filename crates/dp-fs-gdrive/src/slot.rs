@@ -8,6 +8,7 @@ use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;
 
 use crate::file::{Folder, Id};
+use crate::survey::Surveys;
 
 /// How long another client's move of a folder can go unnoticed.
 const FOLDER_LIFETIME: Duration = Duration::from_secs(60);
@@ -33,19 +34,43 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Drive lets a name repeat, so the look and the create for one slot must not overlap another's.
 #[derive(Debug, Default)]
-pub(crate) struct SlotLocks(Mutex<HashMap<Key, Weak<tokio::sync::Mutex<()>>>>);
+pub(crate) struct SlotLocks {
+    held: Mutex<HashMap<Key, Weak<tokio::sync::Mutex<()>>>>,
+    pub(crate) surveys: Surveys,
+}
+
+/// The right to fill a slot. However it ends, the slot no longer counts as free.
+pub(crate) struct Turn<'a> {
+    surveys: &'a Surveys,
+    key: Key,
+    _held: OwnedMutexGuard<()>,
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.surveys.note_written(&self.key);
+    }
+}
 
 impl SlotLocks {
-    pub(crate) async fn hold(&self, slot: &Slot) -> OwnedMutexGuard<()> {
+    pub(crate) async fn hold(&self, slot: &Slot) -> Turn<'_> {
         let turn = {
-            let mut held = lock(&self.0);
+            let mut held = lock(&self.held);
             held.retain(|_, turn| turn.strong_count() > 0);
             let known = held.entry(slot.key()).or_default();
             let turn = known.upgrade().unwrap_or_default();
             *known = Arc::downgrade(&turn);
             turn
         };
-        turn.lock_owned().await
+        let _held = turn.lock_owned().await;
+        Turn { surveys: &self.surveys, key: slot.key(), _held }
+    }
+
+    /// Whether another slot of the same folder is held.
+    pub(crate) fn has_neighbour_at_work(&self, slot: &Slot) -> bool {
+        lock(&self.held).iter().any(|((folder, name), turn)| {
+            *folder == slot.parent.id && *name != slot.name && turn.strong_count() > 0
+        })
     }
 }
 

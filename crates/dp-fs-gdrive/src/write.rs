@@ -119,7 +119,8 @@ impl DriveSession {
         options: &WriteOptions,
     ) -> Result<(File, bool)> {
         let time = drive_time(options.modified);
-        let id = match self.replaced(slot).await? {
+        let is_free = self.is_known_free(slot).await?;
+        let id = match if is_free { None } else { self.replaced(slot).await? } {
             Some(id) => id,
             None => {
                 let (id, mut metadata) = self.new_item(slot, New::File).await?;

@@ -12,5 +12,6 @@ mod harness;
 mod interruptions;
 mod leaks;
 mod local;
+mod request_counts;
 mod rotation;
 mod sftp_and_s3;

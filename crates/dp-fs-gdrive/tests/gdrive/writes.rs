@@ -1,8 +1,8 @@
 use std::time::{Duration, UNIX_EPOCH};
 
-use dp_fs::{ByteBudget, ErrorKind, ReadOptions, Settings, WriteOptions};
+use dp_fs::{ByteBudget, Connection, ErrorKind, ReadOptions, Settings, WriteOptions};
 use dp_testkit::stand_in::checks::{THREE_PARTS, assert_fails};
-use dp_testkit::stand_in::{Drive, Fault, Reply, Service};
+use dp_testkit::stand_in::{Drive, Fault, PAGE_SIZE, Reply, Service};
 use dp_testkit::{ScriptedHttp, pattern};
 
 use crate::Remote;
@@ -37,6 +37,41 @@ async fn each_operation_makes_the_fewest_requests() {
     let known = ReadOptions::new().known(listed[1].metadata.clone());
     connection.read_with(&listed[1].path, known).await.unwrap().bytes().await.unwrap();
     made("download");
+}
+
+/// Writes `names` in order, while another write to their folder hangs in its search.
+async fn put_beside_another(remote: &Remote, connection: &Connection, names: &[&str]) {
+    remote.server.take_routes();
+    remote.server.inject("search", [Fault::Stall]);
+    let writes = async {
+        while remote.server.count("search") == 0 {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        for name in names {
+            connection.put(*name, "ours").await.unwrap();
+        }
+    };
+    tokio::select! { () = writes => {}, _ = connection.put("other", "") => panic!("it stalls") }
+}
+
+#[tokio::test]
+async fn writes_that_share_a_listing_make_no_twin() {
+    // The second folder is longer than a page, and `old` is not on the first.
+    for others in [0, PAGE_SIZE] {
+        let remote = Remote::start();
+        (0..others).for_each(|number| remote.server.state().put(&number.to_string(), ""));
+        remote.server.state().put("old", "theirs");
+        let connection = remote.connect().await;
+        put_beside_another(&remote, &connection, &["new", "old", "new"]).await;
+        assert!(remote.server.count("list") > 0);
+
+        // A write by itself trusts no listing.
+        remote.server.state().put("late", "theirs");
+        connection.put("late", "ours").await.unwrap();
+        for name in ["new", "old", "late"] {
+            assert_eq!(connection.read_bytes(name).await.unwrap(), "ours");
+        }
+    }
 }
 
 #[tokio::test]
