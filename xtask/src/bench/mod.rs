@@ -78,6 +78,8 @@ impl Selection {
 
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let selection = Selection::parse(arguments)?;
+    // OpenSSH's sessions end as orphans, whose CPU time only their new parent can see.
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     println!("{}\n", hardware()?);
     transfers::run(&selection)?;
     if selection.has_part("catalog") {

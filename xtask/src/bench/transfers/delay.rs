@@ -12,8 +12,8 @@ use anyhow::{Context, Result};
 /// It has an address of its own and the server's ports, since FTP names ports under TLS.
 pub(super) const ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 2);
 pub(super) const ROUND_TRIP: Duration = Duration::from_millis(50);
-/// The most bytes that one connection sends in a round trip: Linux's largest default send buffer.
-const WINDOW: usize = 4 << 20;
+/// The most bytes that one connection sends in a round trip, as on a path with well-tuned TCP.
+const WINDOW: usize = 64 << 20;
 const CHUNK: usize = 256 << 10;
 
 /// Bytes and when they were sent. No bytes mean the end.
