@@ -9,6 +9,7 @@ mod javascript;
 #[cfg(unix)]
 mod package;
 mod python;
+mod soak;
 mod test;
 
 use std::process::ExitCode;
@@ -23,6 +24,8 @@ usage: cargo xtask test [-p PACKAGE]... [FILTER]...
            install the real servers and run every test; the test binaries get the filters
        cargo xtask ci [-p PACKAGE]...
            check formatting, lints, documentation and dependencies, then run every test
+       cargo xtask soak [--seed N] [--transfers N] [CONNECTOR]...
+           run over a thousand transfers for each connector under faults, and print a tally
        cargo xtask bench [--help]
            measure release builds against their peers
        cargo xtask package [--check]
@@ -59,6 +62,7 @@ fn run(mut arguments: impl Iterator<Item = String>) -> Result<()> {
         Some("bench") => bench::run(&filters),
         #[cfg(unix)]
         Some("package") => package::run(&filters),
+        Some("soak") => soak::run(&filters),
         Some("python") if filters.is_empty() => python::run(),
         Some("javascript") if filters.is_empty() => javascript::run(),
         _ => bail!("no such task\n{USAGE}"),

@@ -8,6 +8,9 @@ mod connectors;
 mod creds;
 mod cron_job;
 mod definitions;
+#[cfg(all(target_os = "linux", feature = "dropbox", feature = "ftp", feature = "gdrive"))]
+#[cfg(all(feature = "hdfs", feature = "s3", feature = "sftp", feature = "vault"))]
+mod faults;
 mod harness;
 mod interruptions;
 mod leaks;
