@@ -35,6 +35,9 @@ pub(crate) fn exception(class: &str, message: &str) -> Error {
         }
         "LeaseExpiredException" => error(ErrorKind::Changed)
             .with_advice("another client deleted or took over the file while it was written"),
+        // "Could only be replicated to 0 nodes instead of minReplication" names no cause.
+        "IOException" if message.contains("minReplication") => error(ErrorKind::Other)
+            .with_advice("check that the DataNodes have free space and can be reached from here"),
         _ => error(ErrorKind::Other),
     }
 }
