@@ -15,6 +15,7 @@ mod harness;
 mod interruptions;
 mod leaks;
 mod local;
+mod manual;
 mod request_counts;
 mod rotation;
 mod sftp_and_s3;
