@@ -1,6 +1,6 @@
 //! Storing an upload on a server whose files grow in plain sight: a hidden sibling, then a rename.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 
@@ -17,14 +17,12 @@ pub(super) async fn store(job: &Job, feed: &mut Feed) -> Result<Written> {
     let in_place = connection.settings().writes_in_place;
     let draft = Draft {
         job,
-        path: if in_place { path.clone() } else { staging::staged_beside(path)? },
         request: CreateRequest {
             replaces: (!in_place && !options.if_absent).then_some(path),
             exclusive: in_place && options.if_absent,
             options,
         },
-        may_exist: AtomicBool::new(false),
-        was_created: AtomicBool::new(false),
+        attempts: Mutex::default(),
     };
 
     let stored = async {
@@ -33,20 +31,14 @@ pub(super) async fn store(job: &Job, feed: &mut Feed) -> Result<Written> {
             // The last moment to give up: the renames, once begun, run to their end.
             feed.unless_abandoned(async { Ok(()) }).await?;
             connection
-                .rename_at(&draft.path, path, !options.if_absent)
+                .rename_at(&draft.latest_path(), path, !options.if_absent)
                 .await
                 .map_err(advise_in_place)?;
         }
         Ok(written)
     };
     let written: Result<Written> = stored.await;
-    if written.is_err()
-        && draft.may_exist.load(Relaxed)
-        && let Err(error) = connection.delete_at(&draft.path).await
-        && draft.was_created.load(Relaxed)
-    {
-        tracing::warn!(%error, "the unfinished file {} could not be deleted", draft.path);
-    }
+    draft.delete_leftovers(written.is_ok()).await;
     if written.is_ok() && options.durable {
         let folder = &staging::split_target(path)?.0;
         connection
@@ -69,10 +61,14 @@ fn advise_in_place(error: Error) -> Error {
 /// The file that takes the bytes.
 struct Draft<'a> {
     job: &'a Job,
-    path: FilePath,
     request: CreateRequest<'a>,
-    may_exist: AtomicBool,
-    was_created: AtomicBool,
+    /// The files that may be ours, the latest last.
+    attempts: Mutex<Vec<Attempt>>,
+}
+
+struct Attempt {
+    path: FilePath,
+    was_created: bool,
 }
 
 impl Draft<'_> {
@@ -105,14 +101,14 @@ impl Draft<'_> {
                 },
             )
         };
-        connection.with_parents(&self.path, write).await
+        connection.with_parents(&self.job.path, write).await
     }
 
     async fn stream(&self, head: Bytes, feed: &mut Feed) -> Result<(u64, Option<Metadata>)> {
         let (connection, settings) = (&self.job.connection, self.job.connection.settings());
         let create =
             || connection.call().hold(|session| async move { self.create(&*session).await });
-        let (mut writer, lease) = connection.with_parents(&self.path, create).await?;
+        let (mut writer, lease) = connection.with_parents(&self.job.path, create).await?;
         let (mut size, mut next) = (0, Some(head));
         while let Some(bytes) = next {
             size += bytes.len() as u64;
@@ -129,17 +125,46 @@ impl Draft<'_> {
     }
 
     async fn create(&self, session: &dyn Session) -> Result<Box<dyn FileWriter>> {
+        let (files, Job { connection, path, .. }) = (session.storage().files()?, self.job);
+        if connection.settings().writes_in_place {
+            // On a repeat, the file that exists is our own.
+            let exclusive = self.request.exclusive && self.attempts().is_empty();
+            let writer = files.create(path, CreateRequest { exclusive, ..self.request }).await?;
+            *self.attempts() = vec![Attempt { path: path.clone(), was_created: true }];
+            return Ok(writer);
+        }
+        // A request that we gave up on may yet arrive and empty its file, so no name is used twice.
+        let path = staging::staged_beside(path)?;
         // A hidden name is ours even if the reply to its creation is lost.
-        self.may_exist.fetch_or(self.path != self.job.path, Relaxed);
-        // On a repeat, the file that exists is our own.
-        let exclusive = self.request.exclusive && !self.was_created.load(Relaxed);
-        let writer = session
-            .storage()
-            .files()?
-            .create(&self.path, CreateRequest { exclusive, ..self.request })
-            .await?;
-        self.may_exist.store(true, Relaxed);
-        self.was_created.store(true, Relaxed);
-        Ok(writer)
+        self.attempts().push(Attempt { path: path.clone(), was_created: false });
+        let created = files.create(&path, self.request).await;
+        let is_possible = |error: &Error| error.kind() != ErrorKind::NotFound;
+        let mut attempts = self.attempts();
+        attempts.pop();
+        if created.as_ref().err().is_none_or(is_possible) {
+            attempts.push(Attempt { path, was_created: created.is_ok() });
+        }
+        created
+    }
+
+    fn latest_path(&self) -> FilePath {
+        self.attempts().last().map_or(&self.job.path, |latest| &latest.path).clone()
+    }
+
+    async fn delete_leftovers(&self, is_latest_published: bool) {
+        let mut attempts = std::mem::take(&mut *self.attempts());
+        attempts.pop_if(|_| is_latest_published);
+        let delete = |Attempt { path, was_created }| async move {
+            if let Err(error) = self.job.connection.delete_at(&path).await
+                && was_created
+            {
+                tracing::warn!(%error, "the unfinished file {path} could not be deleted");
+            }
+        };
+        futures::future::join_all(attempts.into_iter().map(delete)).await;
+    }
+
+    fn attempts(&self) -> MutexGuard<'_, Vec<Attempt>> {
+        self.attempts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
