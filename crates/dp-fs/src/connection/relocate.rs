@@ -151,16 +151,25 @@ impl Connection {
                 .repeatable(false)
                 .run(|session| async move { session.rename(from, to, replace).await })
         };
-        match rename().await {
-            // What is there now tells whether the attempt with the lost reply took effect.
-            Err(unknown) if unknown.kind() == ErrorKind::OutcomeUnknown => {
-                match futures::try_join!(self.find_at(from), self.find_at(to)) {
-                    Ok((Some(_), _)) => rename().await,
-                    Ok((None, Some(_))) => Ok(()),
-                    _ => Err(unknown),
-                }
+        // What is there now tells whether an attempt with a lost reply took effect. The source is
+        // asked for first, since that attempt may still arrive at any moment.
+        let has_moved = || async {
+            match self.find_at(from).await.ok()? {
+                Some(_) => Some(false),
+                None => self.find_at(to).await.ok()?.map(|_| true),
             }
-            renamed => renamed,
+        };
+        let unknown = match rename().await {
+            Err(unknown) if unknown.kind() == ErrorKind::OutcomeUnknown => unknown,
+            renamed => return renamed,
+        };
+        match has_moved().await {
+            Some(true) => Ok(()),
+            Some(false) => match rename().await {
+                Err(_) if has_moved().await == Some(true) => Ok(()),
+                renamed => renamed,
+            },
+            None => Err(unknown),
         }
     }
 

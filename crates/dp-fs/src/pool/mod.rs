@@ -28,6 +28,8 @@ use crate::{Error, ErrorKind, Result, Settings};
 
 /// How long a pool makes do with its sessions after it failed to get one more.
 const GROWTH_PAUSE: Duration = Duration::from_secs(30);
+/// How many more logins a caller may ask for when no session comes free.
+const STUCK_LOGINS: u32 = 3;
 
 pub(crate) struct Pool {
     pub(crate) connector: Box<dyn Connector>,
@@ -116,7 +118,7 @@ impl Pool {
     }
 
     async fn wait_for_session(self: &Arc<Self>) -> Result<Acquired> {
-        let failed_logins = self.state().failed_logins;
+        let (failed_logins, mut pauses_ended) = (self.state().failed_logins, 0);
         loop {
             let changed = self.changed.notified();
             let progress = self.progress.load(SeqCst);
@@ -129,6 +131,11 @@ impl Pool {
                 && progress == self.progress.load(SeqCst)
                 && !self.state().is_logging_in
             {
+                // Making do has not worked, and what kept us from one more session may have passed.
+                if pauses_ended < STUCK_LOGINS && self.state().last_failure.is_some() {
+                    pauses_ended += 1;
+                    continue;
+                }
                 return Err(Error::new(
                     ErrorKind::Other,
                     "every session is held by an idle reader or upload",
@@ -168,13 +175,14 @@ impl Pool {
         if let Some(slot) = free.min_by_key(|slot| slot.leases.load(SeqCst)) {
             return Ok(Some((Lease::new(self, slot), Arc::clone(&slot.session))));
         }
+        let pause = GROWTH_PAUSE.min(self.settings.timeout);
         match &state.last_failure {
             Some((_, error))
                 if state.slots.is_empty() && state.failed_logins > failed_logins_before =>
             {
                 return Err(error.clone());
             }
-            Some((at, _)) if !state.slots.is_empty() && at.elapsed() < GROWTH_PAUSE => {
+            Some((at, _)) if !state.slots.is_empty() && at.elapsed() < pause => {
                 return Ok(None);
             }
             _ => {}

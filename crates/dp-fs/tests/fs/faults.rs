@@ -22,7 +22,7 @@ mod conformance {
 }
 
 /// Fails the chosen calls among those that start with `operation`, counted from 0.
-fn fail(
+pub(crate) fn fail(
     server: &MemoryServer,
     moment: Moment,
     operation: &'static str,
@@ -41,7 +41,7 @@ fn fail(
     });
 }
 
-fn reset() -> Error {
+pub(crate) fn reset() -> Error {
     Error::new(ErrorKind::Temporary, "connection reset")
 }
 

@@ -5,3 +5,4 @@ mod fallback_resolver;
 mod faults;
 mod hang_ups;
 mod local;
+mod repeats;
