@@ -33,6 +33,7 @@ const MOST_TICKETS: usize = 8;
 pub(crate) struct VersionChoice {
     runs_out_of_tickets: AtomicBool,
     lacks_tls12: AtomicBool,
+    has_tls12: AtomicBool,
 }
 
 impl VersionChoice {
@@ -131,7 +132,7 @@ impl SessionTls {
         match tls_fault(&error) {
             Some(fault @ rustls::Error::InvalidCertificate(_)) => untrusted(fault),
             // Servers refuse a version with an alert, a plain reply or a closed connection.
-            _ if self.0.offers_only_tls12 => {
+            _ if self.0.offers_only_tls12 && !self.0.versions.has_tls12.load(Relaxed) => {
                 self.0.versions.lacks_tls12.store(true, Relaxed);
                 broken("the server has no TLS 1.2")
             }
@@ -155,9 +156,11 @@ impl AsyncTlsConnector for SessionTls {
     type Stream = AsyncRustlsStream;
 
     async fn connect(&self, _: &str, socket: TcpStream) -> FtpResult<Self::Stream> {
-        self.handshake(socket).await.map(Into::into).map_err(|error| {
+        let stream = self.handshake(socket).await.map_err(|error| {
             FtpError::SecureError(self.0.failure.get_or_init(|| self.explain(error)).to_string())
-        })
+        })?;
+        self.0.versions.has_tls12.fetch_or(self.0.offers_only_tls12, Relaxed);
+        Ok(stream.into())
     }
 }
 

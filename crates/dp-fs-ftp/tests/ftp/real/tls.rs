@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dp_fs::{Connection, ErrorKind, FileSystem, Settings};
 use dp_fs_ftp::{FtpFileSystem, FtpTls};
-use dp_testkit::{FTP_USER, FtpKind, FtpOptions, FtpServer, TlsVersion, pattern};
+use dp_testkit::{Direction, FTP_USER, FtpKind, FtpOptions, FtpServer, Proxy, TlsVersion, pattern};
 
 use super::fixture::{client, connect, without_ca_file};
 
@@ -52,6 +52,20 @@ pub(crate) async fn plain_ftp_works_on_request(kind: FtpKind) {
     let server = FtpServer::start(kind);
     let connection = without_ca_file(&server).with_tls(FtpTls::None).open().await.unwrap();
     transfer_rounds(&server, &connection, 4).await;
+}
+
+#[tokio::test]
+#[ignore = "needs ProFTPD: cargo xtask test"]
+async fn proftpd_keeps_tls_1_2_after_a_broken_handshake() {
+    let server = FtpServer::start(FtpKind::ProFtpd);
+    let proxy = Proxy::start(server.port());
+    let ftp = FtpFileSystem::new("127.0.0.1", proxy.port()).with_ca_file(server.ca_file());
+    let ftp = ftp.with_username(FTP_USER).with_password(server.password());
+    ftp.open().await.unwrap().close().await.unwrap();
+    // Past the greeting and the answer to `AUTH TLS`.
+    proxy.cut_after(Direction::ToClient, 300);
+    transfer_rounds(&server, &ftp.open().await.unwrap(), 3).await;
+    assert_eq!((proxy.faults(), server.successful_logins()), (1, 2));
 }
 
 #[tokio::test]
