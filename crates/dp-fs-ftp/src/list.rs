@@ -1,6 +1,7 @@
 //! Listing a folder.
 
 use std::collections::HashSet;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Instant, SystemTime};
 
 use bytes::BytesMut;
@@ -22,6 +23,8 @@ const SERVERS_DRAFTS: [&[u8]; 2] = [b".pureftpd-upload.", b".pureftpd-rename."];
 const BUFFER_SIZE: usize = 64 * 1024;
 /// A smaller listing is read whole, and frees its session before the caller sees an entry.
 const BATCH_SIZE: usize = 1000;
+/// If this many repeats of a listing end abruptly too, that is the server's habit and no cut.
+const MOST_REPEATS: usize = 4;
 
 pub(crate) async fn first_page(session: &FtpSession, folder: &FilePath) -> Result<Page> {
     let items = Items::open(session, folder).await?;
@@ -273,12 +276,15 @@ impl Items {
         let Some(transfer) = self.transfer.take() else { return Ok(()) };
         // A server that knows no options looks for a file called `-a`, and finds none.
         let may_have_misread = self.command == Self::WITH_HIDDEN && self.lines == 0;
-        match confirmed(transfer.stop_receiving().await?) {
-            Ok(verdict) => check_whole(&verdict)?,
-            Err(error) if !may_have_misread => return Err(error),
-            Err(_) => {}
+        let (has_ended_abruptly, verdict) =
+            (transfer.has_ended_abruptly, transfer.stop_receiving().await?);
+        let is_misread = may_have_misread && verdict.may_be_about_the_path();
+        if !is_misread {
+            check_whole(&confirmed(verdict)?)?;
         }
-        if !self.buffer.is_empty() {
+        if !self.buffer.is_empty()
+            || (has_ended_abruptly && !is_misread && self.is_longer_when_repeated().await?)
+        {
             return Err(broken("the listing was cut off"));
         }
         if may_have_misread {
@@ -286,6 +292,30 @@ impl Items {
             self.start().await?;
         }
         Ok(())
+    }
+
+    /// A listing announces no size, and is confirmed once it is sent, whether or not it arrives.
+    async fn is_longer_when_repeated(&self) -> Result<bool> {
+        let lacks_close_notify = &self.session.lacks_close_notify;
+        let mut buffer = BytesMut::with_capacity(BUFFER_SIZE);
+        for _ in 0..if lacks_close_notify.load(Relaxed) { 1 } else { MOST_REPEATS } {
+            let started = self.session.start_transfer(self.command, 0).await?;
+            let (mut transfer, mut length) = (started.map_err(|refusal| refusal.refusal())?, 0);
+            while transfer.receive(&mut buffer).await? {
+                length += buffer.len();
+                if length > self.bytes {
+                    return Ok(true);
+                }
+                buffer.clear();
+            }
+            let is_whole = !transfer.has_ended_abruptly;
+            confirmed(transfer.stop_receiving().await?)?;
+            if is_whole {
+                return Ok(false);
+            }
+        }
+        lacks_close_notify.store(true, Relaxed);
+        Ok(false)
     }
 }
 

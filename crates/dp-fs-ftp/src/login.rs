@@ -145,6 +145,7 @@ impl Connector for FtpConnector {
             options: self.options.clone(),
             settings: self.settings.clone(),
             lacks_mdtm: false.into(),
+            lacks_close_notify: false.into(),
         })))
     }
 }

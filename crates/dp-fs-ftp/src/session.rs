@@ -27,6 +27,7 @@ pub(crate) struct Shared {
     pub(crate) options: Options,
     pub(crate) settings: Settings,
     pub(crate) lacks_mdtm: AtomicBool,
+    pub(crate) lacks_close_notify: AtomicBool,
 }
 
 impl Deref for FtpSession {

@@ -36,6 +36,8 @@ pub(crate) struct Transfer {
     /// A task, so that the control connection is kept alive while a slow caller is elsewhere.
     verdict: AbortOnDropHandle<Result<Reply>>,
     hung_up: CancellationToken,
+    /// The data ended without TLS's goodbye, which a cut does too.
+    pub(crate) has_ended_abruptly: bool,
 }
 
 impl FtpSession {
@@ -83,7 +85,12 @@ impl FtpSession {
         let (keepalive, hung_up) = (self.options.keepalive, CancellationToken::new());
         let signal = hung_up.clone();
         let verdict = tokio::spawn(async move { control.await_verdict(keepalive, &signal).await });
-        Ok(Ok(Transfer { data, verdict: AbortOnDropHandle::new(verdict), hung_up }))
+        Ok(Ok(Transfer {
+            data,
+            verdict: AbortOnDropHandle::new(verdict),
+            hung_up,
+            has_ended_abruptly: false,
+        }))
     }
 }
 
@@ -92,13 +99,23 @@ impl Transfer {
     pub(crate) async fn receive(&mut self, buffer: &mut BytesMut) -> Result<bool> {
         match self.data.read_buf(buffer).await {
             Ok(0) => return Ok(false),
-            // Many servers send no close_notify. Sizes and the verdict show a cut instead.
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(false),
+            // Many servers send no close_notify, so the caller has to tell whether this is all.
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                self.has_ended_abruptly = true;
+                return Ok(false);
+            }
             read => read.map_err(broken)?,
         };
-        while buffer.len() < buffer.capacity()
-            && let Some(Ok(1..)) = self.data.read_buf(buffer).now_or_never()
-        {}
+        while buffer.len() < buffer.capacity() {
+            match self.data.read_buf(buffer).now_or_never() {
+                Some(Ok(1..)) => {}
+                // A socket reports a reset only once, and after that looks as if it had been closed.
+                Some(Err(error)) if error.kind() != io::ErrorKind::UnexpectedEof => {
+                    return Err(broken(error));
+                }
+                _ => break,
+            }
+        }
         Ok(true)
     }
 
