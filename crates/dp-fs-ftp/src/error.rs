@@ -36,14 +36,17 @@ impl Reply {
     pub(crate) fn refusal(&self) -> Error {
         let kind = match self.code {
             ..400 => return malformed(self),
-            421 => ErrorKind::Temporary,
+            // ProFTPD says "not permitted" of a data connection that broke in its handshake.
+            421 | 425 | 426 => ErrorKind::Temporary,
             _ if self.is_denial() => ErrorKind::PermissionDenied,
             530 => ErrorKind::Unauthenticated,
+            _ if self.is_out_of_space() => {
+                return self.error(ErrorKind::Other).with_advice("free some space there");
+            }
             // 522 refuses a data connection whose TLS session has expired.
             400..500 | 522 => ErrorKind::Temporary,
             _ if self.is_bad_name() => ErrorKind::InvalidName,
             _ if self.is_unknown_command() => ErrorKind::Unsupported,
-            _ if self.is_out_of_space() => ErrorKind::Other,
             532 | 550 | 553 => ErrorKind::PermissionDenied,
             _ => ErrorKind::Other,
         };
@@ -88,7 +91,7 @@ impl Reply {
     }
 
     fn is_out_of_space(&self) -> bool {
-        self.code == 552 || self.gives_reason(&["no space left", "quota exceeded"])
+        matches!(self.code, 452 | 552) || self.gives_reason(&["no space left", "quota exceeded"])
     }
 
     /// Like `mentions`, but not in a path that the reply repeats.

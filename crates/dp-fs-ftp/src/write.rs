@@ -5,6 +5,7 @@ use dp_fs::connector::{CreateRequest, FileWriter, Files};
 use dp_fs::{Error, ErrorKind, FilePath, Metadata, Result, async_trait};
 use jiff::Timestamp;
 
+use crate::error::broken;
 use crate::session::FtpSession;
 use crate::transfer::Transfer;
 
@@ -34,6 +35,7 @@ impl Files for FtpSession {
             transfer: self.store(path).await?,
             session: self.clone(),
             path: path.clone(),
+            sent: 0,
             mode,
             modified: request.options.modified,
         }))
@@ -74,6 +76,7 @@ struct FtpWriter {
     transfer: Transfer,
     session: FtpSession,
     path: FilePath,
+    sent: u64,
     /// That of the file which this one replaces.
     mode: Option<u32>,
     modified: Option<SystemTime>,
@@ -82,11 +85,12 @@ struct FtpWriter {
 #[async_trait]
 impl FileWriter for FtpWriter {
     async fn write(&mut self, bytes: Bytes) -> Result<()> {
+        self.sent += bytes.len() as u64;
         self.transfer.send(&bytes).await
     }
 
     async fn finish(self: Box<Self>) -> Result<Option<Metadata>> {
-        let Self { transfer, session, path, mode, modified } = *self;
+        let Self { transfer, session, path, sent, mode, modified } = *self;
         transfer.stop_sending().await?;
         if let Some(time) = modified {
             session.set_time(&path, time).await?;
@@ -95,6 +99,10 @@ impl FileWriter for FtpWriter {
             session.set_mode(&path, mode).await?;
         }
         match session.find(&path).await {
+            // To the server, a data connection that is cut looks like the end of the file.
+            Ok(Some(stored)) if stored.size < sent => {
+                Err(broken(format_args!("the server got {} of {sent} bytes", stored.size)))
+            }
             Ok(Some(stored)) => Ok(Some(stored)),
             Err(error) if error.kind() != ErrorKind::PermissionDenied => Err(error),
             // A drop folder may hide its files, or move them on at once.

@@ -106,8 +106,10 @@ async fn a_session_is_not_used_after_a_cancelled_command() {
 
 #[tokio::test]
 async fn an_upload_counts_only_when_it_is_confirmed_and_whole() {
-    let scripts: [(Script, ErrorKind); 6] = [
-        (|peer| (peer.upload(5), peer.say("226 Done")).1, ErrorKind::Corrupt),
+    let scripts: [(Script, ErrorKind); 8] = [
+        (|peer| peer.say("425 No data connection: Operation not permitted"), ErrorKind::Temporary),
+        (|peer| (peer.upload(5), peer.say("226 Done")).1, ErrorKind::Temporary),
+        (|peer| (peer.upload(5), peer.say("452 No room")).1, ErrorKind::Other),
         (|peer| (peer.upload(usize::MAX), peer.say("552 Quota exceeded")).1, ErrorKind::Other),
         (
             |peer| (peer.upload(usize::MAX), peer.say("426 Lost\r\n226 Closed")).1,
@@ -128,6 +130,17 @@ async fn an_upload_counts_only_when_it_is_confirmed_and_whole() {
             assert_eq!(server.state.lock().unwrap().files, [("file".into(), b"old".into())].into());
         }
     }
+}
+
+#[tokio::test]
+async fn a_broken_listing_is_not_repeated_without_its_hidden_files() {
+    let is_first = AtomicBool::new(true);
+    let server = Scripted::on("LIST", move |peer| match is_first.swap(false, SeqCst) {
+        true => peer.download(b"", "426 Lost"),
+        false => peer.obey("LIST"),
+    });
+    assert_eq!(server.connect().await.list("").entries().await.unwrap().len(), 1);
+    assert_eq!((server.count("LIST -a"), server.count("LIST")), (2, 2));
 }
 
 #[tokio::test]
