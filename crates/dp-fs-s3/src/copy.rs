@@ -1,7 +1,7 @@
 //! Copying an object within the store.
 
 use aws_sdk_s3::types::MetadataDirective;
-use dp_fs::{Metadata, Result};
+use dp_fs::{Error, ErrorKind, Metadata, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -24,7 +24,15 @@ impl S3Session {
         let head = self
             .clients
             .send(from.bucket, |s3| s3.head_object().bucket(from.bucket).key(from.key).send())
-            .await?;
+            .await;
+        let head = match head {
+            // It has no body to say whether the keys are at fault, which `head` finds out.
+            Err(failure) if matches!(failure.status, Some(400 | 403)) => {
+                self.head(from).await?;
+                return Err(Error::from(failure).with_kind(ErrorKind::Temporary));
+            }
+            head => head?,
+        };
         // An object that another tool wrote has no recorded time, and its copy would look newer.
         let mut metadata = user_metadata(source.modified).unwrap_or_default();
         metadata.extend(head.metadata.clone().unwrap_or_default());

@@ -62,6 +62,8 @@ impl Failure {
             | ("BadDigest" | "XAmzContentSHA256Mismatch" | "XAmzContentChecksumMismatch", _) => {
                 ErrorKind::Temporary
             }
+            // An interrupted attempt can take a part with it, and sending the file again helps.
+            ("InvalidPart", _) => ErrorKind::Temporary,
             ("AccessDenied", _) | (_, Some(403)) => ErrorKind::PermissionDenied,
             ("NoSuchUpload" | "XMinioStorageFull", _) => ErrorKind::Other,
             ("NoSuchKey" | "NoSuchBucket", _) | (_, Some(404)) => ErrorKind::NotFound,
@@ -82,6 +84,8 @@ impl Failure {
     fn advice(&self) -> Option<&'static str> {
         Some(match (self.code.as_str(), self.kind()) {
             ("RequestTimeTooSkewed", _) => "set this machine's clock",
+            ("XMinioStorageFull", _) => "free some space there",
+            ("IncompleteBody", _) => "MinIO also says this when its disk is full",
             ("NoSuchBucket", _) => "check the bucket's name and the endpoint",
             ("AuthorizationHeaderMalformed" | "PermanentRedirect", _) => {
                 "check the region and the endpoint"
@@ -105,7 +109,10 @@ impl<E: ProvideErrorMetadata + StdError + 'static> From<SdkError<E>> for Failure
     fn from(error: SdkError<E>) -> Self {
         let reply = error.raw_response();
         let header = |name: &str| reply.and_then(|reply| reply.headers().get(name));
+        // A refusal that was cut off before its code says nothing yet.
+        let is_cut_off = matches!(error, SdkError::ResponseError(_));
         let status = reply.map(|reply| reply.status().as_u16());
+        let status = status.filter(|status| !is_cut_off || *status < 300);
         Self {
             status,
             code: error.code().unwrap_or_default().to_owned(),

@@ -176,6 +176,28 @@ async fn a_lost_reply_to_an_exclusive_write_is_an_unknown_outcome() {
 }
 
 #[tokio::test]
+async fn a_refusal_that_was_cut_off_or_misses_a_part_may_pass() {
+    for reply in [
+        Reply::new(403, "<Error><Co").header("content-length", 999),
+        error(400, "InvalidPart", "not found"),
+    ] {
+        let (_server, connection) = serve(move |_, _| reply.clone()).await;
+        assert_eq!(connection.put("file", "hello").await.unwrap_err().kind(), ErrorKind::Temporary);
+    }
+}
+
+#[tokio::test]
+async fn keys_that_are_revoked_as_a_copy_begins_are_no_denial() {
+    let (_server, connection) = serve(|number, request| match (number, &*request.method) {
+        (0, _) => stored(),
+        (_, "HEAD") => Reply::new(403, ""),
+        _ => error(403, "InvalidAccessKeyId", "unknown"),
+    })
+    .await;
+    assert_eq!(connection.copy("a", "b").await.unwrap_err().kind(), ErrorKind::Unauthenticated);
+}
+
+#[tokio::test]
 async fn retry_after_is_honoured() {
     let (_server, connection) = serve(|number, _| {
         if number == 0 { error(503, "SlowDown", "slow").header("retry-after", 1) } else { stored() }
