@@ -29,6 +29,8 @@ struct Upload {
     /// How many bytes the session is known to hold.
     stored: u64,
     is_closed: bool,
+    /// A request to close it went out, after which it may take no more bytes.
+    may_be_closed: bool,
     /// A commit went out and no answer came.
     may_be_published: bool,
     hasher: ContentHasher,
@@ -56,6 +58,7 @@ impl Upload {
             session_id: None,
             stored: 0,
             is_closed: false,
+            may_be_closed: false,
             may_be_published: false,
             hasher: ContentHasher::default(),
             hashed: 0,
@@ -165,7 +168,9 @@ impl DropBoxSession {
 
     async fn publish(&self, upload: &mut Upload, last: &Part) -> Answer<File> {
         if !upload.is_closed {
-            if let Ok(_turn) = self.write_turn.try_lock() {
+            if !upload.may_be_closed
+                && let Ok(_turn) = self.write_turn.try_lock()
+            {
                 if upload.session_id.is_some() {
                     return self.finish(upload, last).await;
                 }
@@ -174,6 +179,7 @@ impl DropBoxSession {
                 argument["content_hash"] = content_hash.into();
                 return self.api.upload("files/upload", &argument, bytes).await;
             }
+            upload.may_be_closed = true;
             self.append(upload, last, true).await?;
         }
         upload.may_be_published = true;

@@ -54,6 +54,24 @@ async fn concurrent_writes_are_committed_in_batches_and_never_collide() {
 }
 
 #[tokio::test]
+async fn a_session_closed_by_a_request_whose_reply_was_lost_gets_no_more_bytes() {
+    let remote = Remote::start();
+    let (connection, bytes) = (remote.connect().await, pattern(1, ByteBudget::PART_SIZE + 1));
+    remote.server.inject("create_folder_v2", [Fault::Stall]);
+    remote.server.inject(APPEND, [Fault::LoseReply]);
+    let holds_the_turn_until_the_close = async {
+        let closed = async {
+            while remote.server.count(APPEND) == 0 {
+                tokio::time::sleep(Duration::from_millis(1)).await;
+            }
+        };
+        tokio::select! { () = closed => {}, _ = connection.mkdir("folder") => panic!("it stalls") }
+    };
+    tokio::join!(holds_the_turn_until_the_close, connection.put("file", bytes.clone())).1.unwrap();
+    assert!(remote.server.state().get("file").unwrap() == bytes);
+}
+
+#[tokio::test]
 async fn a_batch_survives_failed_entries_and_lost_replies() {
     let remote = Remote::start();
     let connection = remote.connect().await;
