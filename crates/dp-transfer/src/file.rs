@@ -81,7 +81,16 @@ impl FileTask {
             return Ok(Outcome::Transferred { bytes: self.metadata.size });
         }
         if is_within_one_server {
-            self.within_one_server(run).await?;
+            // A file server cannot copy by itself, so this too is a stream.
+            let is_streamed = self.source.connection.capabilities().real_directories;
+            let mut attempts = 1;
+            while let Err(error) = self.within_one_server(run).await {
+                let may_pass = error.kind() == ErrorKind::Temporary && run.action != Action::Move;
+                if !may_pass || !is_streamed || attempts == ATTEMPTS {
+                    return Err(error);
+                }
+                attempts += 1;
+            }
             return Ok(Outcome::Transferred { bytes: self.metadata.size });
         }
 

@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 
-use dp_fs::{Bytes, ErrorKind, FilePath, Result, WriteOptions};
+use dp_fs::{Bytes, Error, ErrorKind, FilePath, Result, WriteOptions};
 use futures::{Stream, TryStreamExt};
 
 use crate::{Event, Observer, Options, Outcome, Place, Summary, tidy};
@@ -64,5 +64,11 @@ async fn store(
             false => Ok(()),
         }
     });
-    Ok(written.await?.size)
+    let advise = |error: Error| match error.kind() {
+        ErrorKind::Temporary => {
+            error.with_advice("a stream cannot be read twice, so send it again")
+        }
+        _ => error,
+    };
+    Ok(written.await.map_err(advise)?.size)
 }

@@ -1,6 +1,7 @@
 //! Transfers between local folders and a server whose faults are scripted.
 #![allow(clippy::unwrap_used)]
 
+mod broken_streams;
 mod copy;
 mod locations;
 mod moving;
