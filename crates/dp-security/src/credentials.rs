@@ -18,8 +18,6 @@ use crate::{CredentialsError, CredentialsErrorKind, well_known_key};
 /// shared.clear();
 /// ```
 #[derive(Default)]
-// An `Arc` of it then has its count on a cache line of its own.
-#[repr(align(64))]
 pub struct Credentials {
     /// In key order.
     secrets: Arc<[(String, Secret)]>,

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::Credentials;
 
-const HANDLES: usize = 16;
+const HANDLES: usize = 32;
+/// Handles that were made one after the other may share a cache line, so threads skip some.
+const STRIDE: usize = 5;
 
 #[derive(Clone)]
 pub(super) struct Handles([Arc<Credentials>; HANDLES]);
@@ -16,9 +18,9 @@ impl Handles {
     }
 
     pub(super) fn for_this_thread(&self) -> &Arc<Credentials> {
-        static THREADS_SEEN: AtomicUsize = AtomicUsize::new(0);
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
         thread_local! {
-            static INDEX: usize = THREADS_SEEN.fetch_add(1, Relaxed) % HANDLES;
+            static INDEX: usize = NEXT.fetch_add(STRIDE, Relaxed) % HANDLES;
         }
         &self.0[INDEX.with(|index| *index)]
     }
