@@ -19,7 +19,7 @@ use crate::secrets::{ServerKey, sha256};
 use crate::setup::Setup;
 use crate::store::Store;
 
-const CACHED_GRANTS: usize = 10_000;
+const CACHED_GRANTS: usize = 20_000;
 const OPEN_CATALOGS: usize = 256;
 
 pub(crate) struct App {

@@ -5,17 +5,21 @@ use std::fmt::Display;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::access::{Chain, Rights};
 use crate::db::{Db, Sql, params};
 use crate::error::Result;
 use crate::memo::lock;
+use crate::packed::Packed;
 use crate::stamps::now_ms;
 
 /// Past this many different waiting events, further ones are counted by user and action alone.
 const MOST_WAITING: usize = 20_000;
+const ROWS_PER_INSERT: usize = 32;
 const LONGEST_TEXT: usize = 1024;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Event {
     /// Empty for a request that was refused before it reached a metalake.
     pub(crate) metalake_id: String,
@@ -45,29 +49,38 @@ impl Event {
 
     /// Writes the event in the transaction of the change that it describes.
     pub(crate) async fn record(&self, sql: &mut Sql) -> Result<()> {
-        self.insert(sql, now_ms(), 1).await
+        insert(sql, &[(self, now_ms(), 1)]).await
     }
+}
 
-    async fn insert(&self, sql: &mut Sql, at: i64, times: i64) -> Result<()> {
-        let [user, object, detail] = [&self.user, &self.object, &self.detail].map(|t| clipped(t));
-        sql.execute(
-            "INSERT INTO dp_audit (at, metalake_id, user_name, action, object, access, expires_at, \
-             detail, times) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-            params![
-                at,
-                &self.metalake_id,
-                &user,
-                &self.action,
-                &object,
-                self.access.as_deref(),
-                self.expires_at,
-                &detail,
-                times
-            ],
-        )
-        .await
-        .map(drop)
+/// Inserts events, each with when it first happened and how often, in one statement.
+async fn insert(sql: &mut Sql, events: &[(&Event, i64, i64)]) -> Result<()> {
+    let texts = |event: &Event| [&event.user, &event.object, &event.detail].map(|t| clipped(t));
+    let texts: Vec<_> = events.iter().map(|(event, ..)| texts(event)).collect();
+    let (mut rows, mut values) = (Vec::new(), Vec::new());
+    for (&(event, at, times), [user, object, detail]) in events.iter().zip(&texts) {
+        let Event { metalake_id, action, access, expires_at, .. } = event;
+        let (first, access) = (values.len() + 1, access.as_deref());
+        values.extend_from_slice(params![
+            at,
+            metalake_id,
+            user,
+            action,
+            object,
+            access,
+            *expires_at,
+            detail,
+            times
+        ]);
+        let row: Vec<_> = (first..=values.len()).map(|number| format!("${number}")).collect();
+        rows.push(format!("({})", row.join(", ")));
     }
+    let statement = format!(
+        "INSERT INTO dp_audit (at, metalake_id, user_name, action, object, access, expires_at, \
+         detail, times) VALUES {}",
+        rows.join(", ")
+    );
+    sql.execute(&statement, &values).await.map(drop)
 }
 
 pub(crate) fn clipped(text: &str) -> String {
@@ -95,7 +108,7 @@ pub(crate) struct Filter<'a> {
 pub(crate) struct AuditLog {
     db: Db,
     /// When each event first happened, and how often.
-    waiting: Mutex<HashMap<Event, (i64, i64)>>,
+    waiting: Mutex<HashMap<Packed, (i64, i64)>>,
     flushing: tokio::sync::Mutex<()>,
 }
 
@@ -116,13 +129,14 @@ impl AuditLog {
         self.add(event, now_ms(), 1);
     }
 
-    fn add(&self, mut event: Event, at: i64, times: i64) {
+    fn add(&self, event: Event, at: i64, times: i64) {
+        let mut packed = Packed::of(&event);
         let mut waiting = lock(&self.waiting);
-        if waiting.len() >= MOST_WAITING && !waiting.contains_key(&event) {
+        if waiting.len() >= MOST_WAITING && !waiting.contains_key(&packed) {
             let Event { metalake_id, user, action, .. } = event;
-            event = Event { metalake_id, user, action, ..Event::default() };
+            packed = Packed::of(&Event { metalake_id, user, action, ..Event::default() });
         }
-        waiting.entry(event).or_insert((at, 0)).1 += times;
+        waiting.entry(packed).or_insert((at, 0)).1 += times;
     }
 
     /// Writes the waiting events, or keeps them if that fails.
@@ -135,14 +149,20 @@ impl AuditLog {
         batch.sort_by_key(|(_, (at, _))| *at);
         let written = async {
             let mut sql = self.db.begin().await?;
-            for (event, (at, times)) in &batch {
-                event.insert(&mut sql, *at, *times).await?;
+            // The rest go singly, so that each connection prepares only two statements.
+            let full = batch.chunks_exact(ROWS_PER_INSERT);
+            for rows in full.clone().chain(full.remainder().chunks(1)) {
+                let events: Vec<Event> = rows.iter().map(|(event, _)| event.unpack()).collect();
+                let counted = events.iter().zip(rows);
+                let counted: Vec<_> =
+                    counted.map(|(event, (_, (at, times)))| (event, *at, *times)).collect();
+                insert(&mut sql, &counted).await?;
             }
             sql.commit().await
         }
         .await;
         if written.is_err() {
-            batch.into_iter().for_each(|(event, (at, times))| self.add(event, at, times));
+            batch.into_iter().for_each(|(event, (at, times))| self.add(event.unpack(), at, times));
         }
         written
     }

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use dp_vending::Location;
+
 use crate::access::Rights;
 use crate::catalog::Catalog;
 use crate::db::{Db, Sql};
 use crate::error::Result;
 use crate::memo::Memo;
 use crate::names::{Ident, check_name};
-use crate::store::relations::Relation;
+use crate::packed::Packed;
+use crate::store::relations::{Relation, State};
 use crate::store::tokens::{Token, TokenKey};
 use crate::store::{Entity, Kind, entities};
 
@@ -21,8 +24,8 @@ pub(crate) struct Known {
     /// By user id and the groups that a JWT names.
     pub(crate) rights: Memo<(String, Vec<String>), Arc<Rights>>,
     pub(crate) catalogs: Memo<String, Arc<Catalog>>,
-    /// By catalog id and name. An entry counts only while the backend has its pointer.
-    pub(crate) relations: Memo<(String, Ident), Arc<Relation>>,
+    /// The live ones, by catalog id and name.
+    relations: Memo<Packed, Packed>,
 }
 
 impl Known {
@@ -57,4 +60,27 @@ impl Known {
         };
         self.entities.or_load((parent_id.map(str::to_owned), kind, name.to_owned()), load).await
     }
+
+    /// What was last kept under this name. It counts only while the backend has its pointer.
+    pub(crate) fn relation(&self, catalog_id: &str, ident: &Ident) -> Option<Relation> {
+        let packed = self.relations.get(&relation_key(catalog_id, ident))?;
+        let (entity, uuid, pointer, claims, awaited, flaw): (_, _, _, Vec<&str>, _, _) =
+            packed.unpack();
+        let claims = claims.into_iter().map(|claim| claim.parse().ok()).collect::<Option<_>>()?;
+        let (entity, ident) = (Arc::new(entity), ident.clone());
+        Some(Relation { entity, ident, uuid, pointer, state: State::Live, claims, awaited, flaw })
+    }
+
+    pub(crate) fn keep_if_live(&self, catalog_id: &str, relation: &Relation) {
+        let Relation { entity, ident, uuid, pointer, state, claims, awaited, flaw } = relation;
+        if *state == State::Live {
+            let claims: Vec<_> = claims.iter().map(Location::as_str).collect();
+            let packed = Packed::of(&(&**entity, uuid, pointer, claims, awaited, flaw));
+            self.relations.put(relation_key(catalog_id, ident), packed);
+        }
+    }
+}
+
+fn relation_key(catalog_id: &str, ident: &Ident) -> Packed {
+    Packed::of(&(catalog_id, ident.namespace.as_str(), &ident.name))
 }

@@ -18,6 +18,7 @@ mod memo;
 mod metadata;
 mod names;
 mod options;
+mod packed;
 mod process;
 mod rest;
 mod secrets;

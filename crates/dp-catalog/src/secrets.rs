@@ -56,7 +56,12 @@ pub(crate) fn random_secret() -> Result<String> {
 }
 
 pub(crate) fn sha256(text: &str) -> String {
-    hex::encode(digest::digest(&digest::SHA256, text.as_bytes()))
+    hex::encode(sha256_bytes(text))
+}
+
+pub(crate) fn sha256_bytes(text: &str) -> [u8; 32] {
+    let digest = digest::digest(&digest::SHA256, text.as_bytes());
+    std::array::from_fn(|index| digest.as_ref()[index])
 }
 
 pub(crate) fn is_same_secret(one: &str, other: &str) -> bool {

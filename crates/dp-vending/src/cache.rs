@@ -1,6 +1,6 @@
 use std::fmt;
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
@@ -8,10 +8,18 @@ use dp_security::{Clock, SystemClock};
 use lru::LruCache;
 use tokio::sync::watch;
 
+use crate::issued::Issued;
 use crate::{Grant, VendRequest, VendingError, VendingErrorKind, Vendor};
 
 /// `None` while STS is being asked.
 type Answer = watch::Receiver<Option<Result<Arc<Issued>, VendingError>>>;
+
+#[derive(Clone)]
+enum Slot {
+    Asked(Answer),
+    /// An answer that has come, without its channel, which is large beside it.
+    Issued(Arc<Issued>),
+}
 
 /// Grants by catalog version, user, access and locations. Ask it only after authorizing.
 ///
@@ -20,7 +28,7 @@ type Answer = watch::Receiver<Option<Result<Arc<Issued>, VendingError>>>;
 /// - A grant is handed out only during the first half of its lifetime.
 /// - When it is full, the grant that was used longest ago goes.
 pub struct GrantCache {
-    answers: Mutex<LruCache<(String, VendRequest), Answer>>,
+    answers: Mutex<LruCache<[u8; 32], Slot>>,
     clock: Arc<dyn Clock>,
 }
 
@@ -47,41 +55,56 @@ impl GrantCache {
         vendor: &Vendor,
         request: &VendRequest,
     ) -> Result<Vended, VendingError> {
-        let mut answer = self.answer(catalog_version, vendor, request);
-        let given = answer.wait_for(Option::is_some).await.ok().and_then(|given| given.clone());
-        let issued = given.ok_or_else(|| {
-            VendingError::new(
-                VendingErrorKind::Unavailable,
-                "the call to STS was cut off; try again",
-            )
-        })??;
-        Ok(Vended { is_new: !issued.reported.swap(true, SeqCst), issued })
+        let issued = match self.slot(catalog_version, vendor, request) {
+            Slot::Issued(issued) => issued,
+            Slot::Asked(answer) => awaited(answer).await?,
+        };
+        Ok(Vended { is_new: !issued.reported.swap(true, SeqCst), grant: issued.grant(), issued })
     }
 
-    fn answer(&self, catalog_version: &str, vendor: &Vendor, request: &VendRequest) -> Answer {
-        let key = (catalog_version.to_owned(), request.clone());
+    fn slot(&self, catalog_version: &str, vendor: &Vendor, request: &VendRequest) -> Slot {
+        let key = request.digest(catalog_version);
         let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
         let asked_at = self.clock.now();
-        if let Some(answer) = answers.get(&key).filter(|answer| is_usable(answer, asked_at)) {
-            return answer.clone();
+        if let Some(slot) = answers.get_mut(&key)
+            && let Some(usable) = slot.usable(asked_at)
+        {
+            *slot = usable.clone();
+            return usable;
         }
         let (reply, answer) = watch::channel(None);
-        answers.put(key, answer.clone());
+        answers.put(key, Slot::Asked(answer.clone()));
         let (vendor, request) = (vendor.clone(), request.clone());
-        tokio::spawn(async move {
-            let issue = |grant| Arc::new(Issued { grant, asked_at, reported: false.into() });
+        // Boxed, since glibc rarely reuses the aligned memory of a large task.
+        tokio::spawn(Box::pin(async move {
+            let issue = |grant| Arc::new(Issued::new(&grant, asked_at));
             reply.send_replace(Some(vendor.vend(&request).await.map(issue)));
-        });
-        answer
+        }));
+        Slot::Asked(answer)
     }
 }
 
-fn is_usable(answer: &Answer, now: SystemTime) -> bool {
-    let is_running = answer.has_changed().is_ok();
-    match &*answer.borrow() {
-        None => is_running,
-        Some(Ok(issued)) => issued.has_half_its_lifetime(now),
-        Some(Err(_)) => false,
+async fn awaited(mut answer: Answer) -> Result<Arc<Issued>, VendingError> {
+    let given = answer.wait_for(Option::is_some).await.ok().and_then(|given| given.clone());
+    given.ok_or_else(|| {
+        VendingError::new(VendingErrorKind::Unavailable, "the call to STS was cut off; try again")
+    })?
+}
+
+impl Slot {
+    /// What it has come to, unless that is a failure or too old.
+    fn usable(&self, now: SystemTime) -> Option<Self> {
+        let issued = match self {
+            Self::Issued(issued) => Arc::clone(issued),
+            Self::Asked(answer) => {
+                let is_running = answer.has_changed().is_ok();
+                let Some(given) = answer.borrow().clone() else {
+                    return is_running.then(|| self.clone());
+                };
+                given.ok()?
+            }
+        };
+        issued.has_half_its_lifetime(now).then_some(Self::Issued(issued))
     }
 }
 
@@ -91,26 +114,10 @@ impl fmt::Debug for GrantCache {
     }
 }
 
-#[derive(Debug)]
-struct Issued {
-    grant: Grant,
-    asked_at: SystemTime,
-    reported: AtomicBool,
-}
-
-impl Issued {
-    fn has_half_its_lifetime(&self, now: SystemTime) -> bool {
-        self.grant.expires_at().is_none_or(|expiry| {
-            let lifetime = expiry.duration_since(self.asked_at).unwrap_or_default();
-            // After the clock was set back, the grant's age is unknown.
-            now.duration_since(self.asked_at).is_ok_and(|age| age < lifetime / 2)
-        })
-    }
-}
-
 /// A grant as one caller received it from a [`GrantCache`].
 #[derive(Debug)]
 pub struct Vended {
+    grant: Grant,
     issued: Arc<Issued>,
     is_new: bool,
 }
@@ -118,7 +125,7 @@ pub struct Vended {
 impl Vended {
     /// The credentials.
     pub fn grant(&self) -> &Grant {
-        &self.issued.grant
+        &self.grant
     }
 
     /// Whether this caller is the first to receive the grant, and so should record it durably.

@@ -3,6 +3,7 @@
 mod cache;
 mod error;
 mod grant;
+mod issued;
 mod location;
 mod policy;
 pub mod property;

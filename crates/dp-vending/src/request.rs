@@ -1,5 +1,7 @@
 use std::fmt;
 
+use sha2::{Digest, Sha256};
+
 use crate::Location;
 use crate::location::shortened;
 
@@ -52,6 +54,18 @@ impl VendRequest {
     pub fn by_key_owner(mut self, entered_the_key: bool) -> Self {
         self.entered_the_key = entered_the_key;
         self
+    }
+
+    /// Stands for this request to this version of a catalog, and for no other.
+    pub(crate) fn digest(&self, catalog_version: &str) -> [u8; 32] {
+        let Self { user, access, locations, entered_the_key } = self;
+        let mut digest = Sha256::new_with_prefix([*access as u8, u8::from(*entered_the_key)]);
+        let locations = locations.iter().map(Location::as_str);
+        for text in [catalog_version, user].into_iter().chain(locations) {
+            digest.update(text.len().to_le_bytes());
+            digest.update(text);
+        }
+        digest.finalize().into()
     }
 }
 

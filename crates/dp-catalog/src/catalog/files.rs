@@ -15,11 +15,12 @@ use crate::error::{Error, Fault, Result, fail};
 use crate::heavy::compute;
 use crate::json::{or_default, parse_stored};
 use crate::memo::lock;
+use crate::secrets::sha256_bytes;
 use crate::store::Kind;
 
 const LARGEST_FILE: usize = 64 << 20;
 /// What a cached file costs beside its bytes.
-const ENTRY_OVERHEAD: usize = 768;
+const ENTRY_OVERHEAD: usize = 512;
 
 const METADATA_PATH: &str = "write.metadata.path";
 /// The properties that make engines write somewhere else than in the table's location.
@@ -44,7 +45,7 @@ impl MetadataFile {
         Self::parse(serde_json::to_vec(metadata).map_err(Error::internal)?)
     }
 
-    fn parse(mut json: Vec<u8>) -> Result<Arc<Self>> {
+    fn parse(json: Vec<u8>) -> Result<Arc<Self>> {
         #[derive(Deserialize)]
         #[serde(rename_all = "kebab-case")]
         struct Summary {
@@ -66,11 +67,11 @@ impl MetadataFile {
             fail!(BadRequest, "it is not a JSON object");
         }
         let Summary { table_uuid, view_uuid, location, mut properties } = parse_stored(&json)?;
-        json.shrink_to_fit();
         let path = |key| Some((key, properties.remove(key)?));
         let paths = PATH_PROPERTIES.into_iter().filter_map(path).collect();
         Ok(Arc::new(Self {
-            json: json.into(),
+            // A copy, since shrinking the buffer would leave a hole beside each cached file.
+            json: Bytes::copy_from_slice(&json),
             kind: if view_uuid.is_some() { Kind::View } else { Kind::Table },
             uuid: view_uuid.or(table_uuid).unwrap_or_default().to_ascii_lowercase(),
             location,
@@ -105,8 +106,9 @@ impl MetadataFile {
     }
 }
 
-/// A catalog version and a location, since two catalogs may mean two stores by one bucket name.
-type FileKey = (String, String);
+/// The hash of a catalog version and a location, since two catalogs may mean two stores by one
+/// bucket name.
+type FileKey = [u8; 32];
 
 pub(crate) struct MetadataCache {
     /// The files, and their weight together.
@@ -142,7 +144,8 @@ impl MetadataCache {
 
 impl Catalog {
     pub(crate) async fn file(&self, pointer: &str) -> Result<Arc<MetadataFile>> {
-        let cached = lock(&self.files.files).0.get(&self.file_key(pointer)).cloned();
+        let key = self.file_key(pointer);
+        let cached = lock(&self.files.files).0.get(&key).cloned();
         match cached {
             Some(file) => Ok(file),
             None => Box::pin(self.read_file(pointer)).await,
@@ -190,7 +193,7 @@ impl Catalog {
     }
 
     fn file_key(&self, pointer: &str) -> FileKey {
-        (self.version.clone(), pointer.to_owned())
+        sha256_bytes(&format!("{} {pointer}", self.version))
     }
 }
 
@@ -211,10 +214,10 @@ mod tests {
         let file = MetadataFile::of(&json!({"location": "x".repeat(1000)})).unwrap();
         let cache = MetadataCache::new(3 * (file.json.len() + ENTRY_OVERHEAD));
         for number in [1, 2, 3, 4, 4, 5] {
-            cache.put((String::new(), number.to_string()), Arc::clone(&file));
+            cache.put([number; 32], Arc::clone(&file));
         }
         let (files, size) = &*lock(&cache.files);
-        assert_eq!(files.iter().map(|(key, _)| &key.1[..]).collect::<Vec<_>>(), ["5", "4", "3"]);
+        assert_eq!(files.iter().map(|(key, _)| key[0]).collect::<Vec<_>>(), [5, 4, 3]);
         assert_eq!(*size, cache.capacity);
     }
 }

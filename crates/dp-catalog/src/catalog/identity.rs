@@ -44,13 +44,12 @@ impl Catalog {
         kind: Kind,
         ident: &Ident,
     ) -> Result<Option<Found>> {
-        let key = (self.id.clone(), ident.clone());
         for _ in 0..ATTEMPTS {
             let entry = self.backend().await?.entry(ident).await?;
             let Some(entry) = entry.filter(|entry| entry.kind == kind) else { return Ok(None) };
-            let relation = match known.relations.get(&key).filter(|known| is_for(known, &entry)) {
-                Some(found) if found.pointer == entry.pointer => return Ok(Some(found)),
-                Some(earlier) => Some(Arc::unwrap_or_clone(earlier)),
+            let relation = match known.relation(&self.id, ident).filter(|r| is_for(r, &entry)) {
+                Some(found) if found.pointer == entry.pointer => return Ok(Some(Arc::new(found))),
+                Some(earlier) => Some(earlier),
                 None => Box::pin(self.identify(&entry, Neighbours::Adopt)).await?,
             };
             let relation = match relation {
@@ -64,9 +63,7 @@ impl Catalog {
             if let Some(relation) = relation {
                 let found =
                     Arc::new(Relation { pointer: entry.pointer, ident: entry.ident, ..relation });
-                if found.state == State::Live {
-                    known.relations.put(key, Arc::clone(&found));
-                }
+                known.keep_if_live(&self.id, &found);
                 return Ok(Some(found));
             }
         }

@@ -1,6 +1,7 @@
 //! SQLite and PostgreSQL behind one interface. Statements use `$1` and the SQL that both share.
 
 mod postgres;
+mod shared_read;
 mod url;
 
 use std::path::Path;
@@ -13,6 +14,7 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, S
 use sqlx::{AssertSqlSafe, ConnectOptions, FromRow, Postgres, Sqlite, SqlitePool, Transaction};
 
 pub(crate) use self::postgres::{INHERITED_VARIABLES, RotatingPool};
+pub(crate) use self::shared_read::SharedRead;
 pub(crate) use self::url::PostgresUrl;
 use crate::error::{Error, Fault, Result, fail};
 

@@ -1,9 +1,12 @@
 //! Replies, and each API's way to say what went wrong.
 
+use std::convert::Infallible;
+
 use axum::body::Body;
-use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
+use bytes::Bytes;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -17,6 +20,15 @@ pub(crate) fn json(value: &impl Serialize) -> Reply {
 
 pub(crate) fn json_bytes(json: Vec<u8>) -> Response {
     typed("application/json", json.into())
+}
+
+/// Sends `parts` without joining them, so that any number of replies share one large part.
+pub(crate) fn json_parts(parts: [Bytes; 3]) -> Response {
+    let length: usize = parts.iter().map(Bytes::len).sum();
+    let body = Body::from_stream(futures::stream::iter(parts.map(Ok::<_, Infallible>)));
+    let mut response = typed("application/json", body);
+    response.headers_mut().insert(CONTENT_LENGTH, length.into());
+    response
 }
 
 /// The management API's success, with one value.

@@ -188,11 +188,9 @@ pub(super) fn loaded(pointer: Option<&str>, file: &MetadataFile, extras: &Extras
         #[serde(flatten)]
         extras: &'a Extras,
     }
-    let mut json = Vec::with_capacity(file.json.len() + 4096);
-    serde_json::to_writer(&mut json, &Head { pointer, extras }).map_err(Error::internal)?;
-    json.pop();
-    for part in [br#","metadata":"#, &file.json[..], b"}"] {
-        json.extend_from_slice(part);
-    }
-    Ok(reply::json_bytes(json))
+    let mut head = Vec::with_capacity(4096);
+    serde_json::to_writer(&mut head, &Head { pointer, extras }).map_err(Error::internal)?;
+    head.pop();
+    head.extend_from_slice(br#","metadata":"#);
+    Ok(reply::json_parts([head.into(), file.json.clone(), "}".into()]))
 }

@@ -9,7 +9,7 @@ use crate::db::{Param, Sql, params};
 use crate::error::{Error, Result};
 use crate::stamps::{new_id, now_ms};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Entity {
     pub(crate) id: String,
     pub(crate) parent_id: Option<String>,

@@ -11,10 +11,11 @@ pub(crate) mod relations;
 pub(crate) mod tokens;
 
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 pub(crate) use self::entities::Entity;
 pub(crate) use self::kind::Kind;
-use crate::db::{Db, Sql, params};
+use crate::db::{Db, SharedRead, Sql, params};
 use crate::error::{Error, Result, fail};
 use crate::secrets::ServerKey;
 
@@ -26,6 +27,7 @@ const KEY_CHECK: &str = "key check";
 #[derive(Clone)]
 pub(crate) struct Store {
     pub(crate) db: Db,
+    revision: Arc<SharedRead<(), i64>>,
 }
 
 impl Store {
@@ -47,7 +49,8 @@ impl Store {
             }
         }
         sql.commit().await?;
-        Ok(Self { db })
+        let source = db.clone();
+        Ok(Self { db, revision: SharedRead::new(move |_| read_revision(source.reader())) })
     }
 
     pub(crate) fn reader(&self) -> Sql {
@@ -56,8 +59,7 @@ impl Store {
 
     /// A number that rises with every change to what a replica may have cached.
     pub(crate) async fn revision(&self) -> Result<i64> {
-        let row = self.reader().first("SELECT revision FROM dp_state", &[]).await?;
-        row.map(|(revision,)| revision).ok_or_else(|| Error::internal("dp_state is empty"))
+        self.revision.ask(()).await
     }
 
     /// Starts a transaction that excludes every other change, on any replica. Do no other I/O in it.
@@ -74,6 +76,11 @@ impl Store {
             .await?;
         Ok(Change(sql))
     }
+}
+
+async fn read_revision(mut sql: Sql) -> Result<i64> {
+    let row = sql.first("SELECT revision FROM dp_state", &[]).await?;
+    row.map(|(revision,)| revision).ok_or_else(|| Error::internal("dp_state is empty"))
 }
 
 pub(crate) struct Change(Sql);

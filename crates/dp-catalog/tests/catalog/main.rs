@@ -5,6 +5,7 @@
 mod catalog_settings;
 mod chart;
 mod console;
+mod crowds;
 mod engines;
 mod failed_changes;
 mod harness;

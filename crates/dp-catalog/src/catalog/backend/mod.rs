@@ -2,6 +2,7 @@
 //!
 //! Other JDBC catalogs may write the same rows at any time, so nothing here is cached.
 
+mod entries;
 mod namespaces;
 mod tables;
 
@@ -9,7 +10,9 @@ use std::sync::Arc;
 
 use dp_security::SharedResolver;
 
-pub(crate) use self::tables::{Entry, Swap};
+pub(crate) use self::entries::Entry;
+use self::entries::{LookUps, look_ups};
+pub(crate) use self::tables::Swap;
 use crate::db::{Db, PostgresUrl, RotatingPool, Sql, params};
 use crate::error::{Fault, Result, fail};
 
@@ -22,13 +25,18 @@ pub(crate) struct Backend {
     name: String,
     /// Whether `iceberg_tables` had the column `iceberg_type` when it was opened.
     is_typed: bool,
+    look_ups: LookUps,
 }
 
 impl Backend {
+    fn new(db: Db, name: &str, is_typed: bool) -> Self {
+        Self { look_ups: look_ups(db.clone(), name, is_typed), db, name: name.to_owned(), is_typed }
+    }
+
     pub(crate) async fn embedded(db: Db, catalog_id: &str) -> Result<Self> {
         // The server's PostgreSQL may be one that an older JDBC catalog set up.
         let is_typed = matches!(db, Db::Sqlite(_)) || has_type_column(&db).await?;
-        Ok(Self { db, name: catalog_id.to_owned(), is_typed })
+        Ok(Self::new(db, catalog_id, is_typed))
     }
 
     /// Creates the two tables where they are missing, and never alters them.
@@ -57,7 +65,8 @@ impl Backend {
             })?;
             sql.commit().await?;
         }
-        Ok(Self { is_typed: has_type_column(&db).await?, db, name: name.to_owned() })
+        let is_typed = has_type_column(&db).await?;
+        Ok(Self::new(db, name, is_typed))
     }
 
     /// Names these rows, by whichever address the database was reached.

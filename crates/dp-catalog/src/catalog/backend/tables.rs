@@ -1,20 +1,12 @@
-//! The rows of `iceberg_tables`. Every change is conditional on the metadata file that was read.
-
-use dp_vending::Location;
+//! Changing the rows of `iceberg_tables`. Every change is conditional on the file that was read.
 
 use super::{Backend, has_type_column};
-use crate::db::{Param, Sql, params};
+use crate::db::{Sql, params};
 use crate::error::{Fault, Result, fail};
-use crate::names::{Ident, Namespace};
+use crate::names::Ident;
 use crate::store::Kind;
 
 const ROW: &str = "catalog_name = $1 AND table_namespace = $2 AND table_name = $3";
-
-pub(crate) struct Entry {
-    pub(crate) kind: Kind,
-    pub(crate) ident: Ident,
-    pub(crate) pointer: String,
-}
 
 /// Makes `to` the metadata file, if it is still `from`. With no `from`, the name must be free.
 pub(crate) struct Swap<'a> {
@@ -25,54 +17,6 @@ pub(crate) struct Swap<'a> {
 }
 
 impl Backend {
-    async fn select(&self, filter: &str, params: &[Param<'_>]) -> Result<Vec<Entry>> {
-        // The second form goes on working when another writer adds the column.
-        let kind = if self.is_typed { "iceberg_type" } else { "to_jsonb(t) ->> 'iceberg_type'" };
-        let query = format!(
-            "SELECT table_namespace, table_name, COALESCE(metadata_location, ''), {kind} \
-             FROM iceberg_tables t WHERE {filter}"
-        );
-        let entry = |(namespace, name, pointer, kind): (_, _, _, Option<String>)| Entry {
-            kind: if kind.as_deref() == Some("VIEW") { Kind::View } else { Kind::Table },
-            ident: Ident::stored(namespace, name),
-            pointer,
-        };
-        Ok(self.db.reader().all(&query, params).await?.into_iter().map(entry).collect())
-    }
-
-    pub(crate) async fn entry(&self, ident: &Ident) -> Result<Option<Entry>> {
-        let row = params![&self.name, ident.namespace.as_str(), &ident.name];
-        Ok(self.select(ROW, row).await?.pop())
-    }
-
-    pub(crate) async fn entries(&self) -> Result<Vec<Entry>> {
-        self.select("catalog_name = $1 ORDER BY 1, 2", params![&self.name]).await
-    }
-
-    /// The next `limit` tables and views of a namespace, by name.
-    pub(crate) async fn entries_after(
-        &self,
-        namespace: &Namespace,
-        name: &str,
-        limit: i64,
-    ) -> Result<Vec<Entry>> {
-        let filter = "catalog_name = $1 AND table_namespace = $2 AND table_name > $3 \
-                      ORDER BY table_name LIMIT $4";
-        self.select(filter, params![&self.name, namespace.as_str(), name, limit]).await
-    }
-
-    /// At least the entries whose metadata lies in `location`, or beside a folder that holds it.
-    pub(crate) async fn entries_near(&self, location: &Location) -> Result<Vec<Entry>> {
-        let path =
-            |folder: &Location| format!("%{}/{}", folder.bucket().unwrap_or(""), folder.key());
-        let mut texts = vec![self.name.clone(), format!("{}/%", path(location))];
-        texts.extend(location.ancestors().map(|folder| format!("{}/metadata/%", path(&folder))));
-        let likes: Vec<_> =
-            (2..=texts.len()).map(|n| format!("metadata_location LIKE ${n}")).collect();
-        let filter = format!("catalog_name = $1 AND ({})", likes.join(" OR "));
-        self.select(&filter, &texts.iter().map(Param::from).collect::<Vec<_>>()).await
-    }
-
     pub(crate) async fn require_room_for(&self, kind: Kind) -> Result<()> {
         if kind == Kind::View && !self.is_typed && !has_type_column(&self.db).await? {
             fail!(
