@@ -6,6 +6,8 @@ mod minio;
 #[cfg(unix)]
 mod openssh;
 #[cfg(unix)]
+mod parquet_columns;
+#[cfg(unix)]
 mod proftpd;
 
 use std::process::Command;
