@@ -10,6 +10,7 @@ mod browser;
 #[cfg(unix)]
 mod clock;
 mod command;
+pub mod delay;
 #[cfg(feature = "embedded-sftp")]
 mod embedded;
 #[cfg(unix)]

@@ -20,7 +20,12 @@ pub(super) fn issue(folder: &RunFolder, self_signed: bool) -> Result<()> {
         openssl
             .current_dir(folder.path())
             .args("req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256".split(' '))
-            .args(["-addext", "subjectAltName=IP:127.0.0.1,IP:127.0.0.2", "-subj", &format!("/CN=dp {name}")])
+            .args([
+                "-addext",
+                "subjectAltName=IP:127.0.0.1,IP:127.0.0.2",
+                "-subj",
+                &format!("/CN=dp {name}"),
+            ])
             .args(["-keyout", &format!("{name}.key"), "-out", &format!("{name}.pem")]);
         openssl
     };

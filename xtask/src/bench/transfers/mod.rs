@@ -2,7 +2,7 @@
 
 mod client;
 mod data;
-mod delay;
+
 mod race;
 mod server;
 
@@ -13,6 +13,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use dp_testkit::delay;
 
 use super::Selection;
 use super::measure::{Usage, measure};
@@ -30,9 +31,9 @@ const CASES: [(Files, Direction); 4] = [
     (Files::SMALL, Direction::Down),
 ];
 const UNCHANGED: Files = Files { count: 100_000, size: 1024 };
-/// A peer that takes a file at a time needs minutes over a long path.
-const RACE_LIMIT: Duration = Duration::from_secs(40);
-const LONG_LIMIT: Duration = Duration::from_secs(1800);
+/// How long a peer may always run. One that takes a file at a time needs minutes on a long path.
+const PATIENCE: Duration = Duration::from_secs(60);
+const DELAYED_PATIENCE: Duration = Duration::from_secs(20);
 
 pub(super) fn knows(word: &str) -> bool {
     [server::NAMES, client::NAMES, CASE_NAMES].as_flattened().contains(&word)
@@ -76,7 +77,7 @@ struct Bench<'a> {
 
 impl Bench<'_> {
     fn loopback(&self, server: &Server) -> Result<()> {
-        self.compare(server, Ipv4Addr::LOCALHOST)
+        self.compare(server, Ipv4Addr::LOCALHOST, PATIENCE)
     }
 
     fn delayed(&self, server: &Server) -> Result<()> {
@@ -85,14 +86,14 @@ impl Bench<'_> {
             return Ok(());
         }
         ports.into_iter().try_for_each(delay::forward)?;
-        self.compare(server, delay::ADDRESS)
+        self.compare(server, delay::ADDRESS, DELAYED_PATIENCE)
     }
 
-    fn compare(&self, server: &Server, host: Ipv4Addr) -> Result<()> {
+    fn compare(&self, server: &Server, host: Ipv4Addr, patience: Duration) -> Result<()> {
         let clients = Clients::new(server, host, &self.dp)?;
         for (files, direction) in self.cases() {
             let entrants = self.chosen(server.clients());
-            let race = self.race(&clients, &entrants, files, direction, RACE_LIMIT)?;
+            let race = self.race(&clients, &entrants, files, direction, patience)?;
             print_case(server, &case_label(files, direction), &race.cells());
         }
         Ok(())
@@ -101,7 +102,7 @@ impl Bench<'_> {
     fn tenfold(&self, server: &Server) -> Result<()> {
         let clients = Clients::new(server, Ipv4Addr::LOCALHOST, &self.dp)?;
         for (files, direction) in self.cases() {
-            let alone = |files| self.race(&clients, &[Client::Dp], files, direction, LONG_LIMIT);
+            let alone = |files| self.race(&clients, &[Client::Dp], files, direction, PATIENCE);
             let (tenth, whole) = (alone(files)?, alone(files.tenfold())?);
             let (tenth, usage) = tenth.dp().zip(whole.dp()).context("dp ran out of time")?;
             let cells = [whole.figures(Some(usage)), format!("{:.1}", usage.wall / tenth.wall)];
@@ -115,9 +116,10 @@ impl Bench<'_> {
         let (local, remote) = (self.originals(UNCHANGED)?, "unchanged");
         self.seed(server, UNCHANGED, remote)?;
         let entrants = self.chosen(&[Client::Dp, Client::Rclone]);
-        let race = Race::run(&entrants, self.selection.runs, LONG_LIMIT.as_secs_f64(), |client| {
-            self.measure(&clients.sync(client, &local, remote), LONG_LIMIT)
-        })?;
+        let race =
+            Race::run(&entrants, self.selection.runs, race::LONGEST_RUN, |client, limit| {
+                self.measure(&clients.sync(client, &local, remote), limit)
+            })?;
         clients.verify(UNCHANGED, &local, remote)?;
         print_case(server, &UNCHANGED.label(), &race.cells());
         Ok(())
@@ -129,13 +131,13 @@ impl Bench<'_> {
         entrants: &[Client],
         files: Files,
         direction: Direction,
-        limit: Duration,
+        patience: Duration,
     ) -> Result<Race> {
         let direct = Clients::new(clients.server, Ipv4Addr::LOCALHOST, &self.dp)?;
         let (originals, copies) = (self.originals(files)?, self.scratch.join("copies"));
-        let (runs, seconds) = (self.selection.runs, limit.as_secs_f64());
+        let runs = self.selection.runs;
         if direction == Direction::Up {
-            return Race::run(entrants, runs, seconds, |client| {
+            return Race::run(entrants, runs, patience, |client, limit| {
                 let remote = format!("{}-{:x}", client.name(), fastrand::u32(..));
                 let copy = clients.copy(client, direction, files, &originals, &remote)?;
                 let usage = self.measure(&copy, limit)?;
@@ -147,7 +149,7 @@ impl Bench<'_> {
             });
         }
         self.seed(clients.server, files, "source")?;
-        let race = Race::run(entrants, runs, seconds, |client| {
+        let race = Race::run(entrants, runs, patience, |client, limit| {
             let copy = clients.copy(client, direction, files, &copies, "source")?;
             let usage = self.measure(&copy, limit)?;
             if usage.is_some() {
@@ -165,7 +167,7 @@ impl Bench<'_> {
         let direct = Clients::new(server, Ipv4Addr::LOCALHOST, &self.dp)?;
         let copy =
             direct.copy(Client::Dp, Direction::Up, files, &self.originals(files)?, remote)?;
-        measure(&copy, LONG_LIMIT)?.map(drop).context("dp ran out of time")
+        measure(&copy, race::LONGEST_RUN)?.map(drop).context("dp ran out of time")
     }
 
     fn measure(&self, command: &Command, limit: Duration) -> Result<Option<Usage>> {

@@ -1,6 +1,7 @@
 //! Runs the clients in turn on one task, and compares dp with the fastest of the others.
 
 use std::fmt::Write;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -18,6 +19,10 @@ pub(super) const COLUMNS: [&str; 8] = [
     "Other peer",
 ];
 
+pub(super) const LONGEST_RUN: Duration = Duration::from_secs(1800);
+/// Once a peer has taken this many times as long as dp, the race is decided.
+const DECISIVE_LEAD: f64 = 1.5;
+
 /// A client's medians, or `None` if it was stopped at the time limit.
 type Standing = (Client, Option<Usage>);
 
@@ -29,20 +34,28 @@ pub(super) struct Race {
 }
 
 impl Race {
-    /// A client that is stopped once is not run again.
+    /// dp comes first in `clients`. A peer is stopped once it is far behind and past `patience`,
+    /// and is then not run again.
     pub(super) fn run(
         clients: &[Client],
         runs: usize,
-        limit_seconds: f64,
-        mut attempt: impl FnMut(Client) -> Result<Option<Usage>>,
+        patience: Duration,
+        mut attempt: impl FnMut(Client, Duration) -> Result<Option<Usage>>,
     ) -> Result<Self> {
         let mut results: Vec<_> =
             clients.iter().map(|&client| (client, Some(Vec::new()))).collect();
-        for _ in 0..runs {
+        let mut limit_seconds = patience.as_secs_f64();
+        for run in 0..runs {
             for (client, usages) in &mut results {
-                if let Some(earlier) = usages.take() {
-                    *usages = attempt(*client)?.map(|usage| [earlier, vec![usage]].concat());
+                let Some(earlier) = usages.take() else { continue };
+                let is_dp = *client == Client::Dp;
+                let limit =
+                    if is_dp { LONGEST_RUN } else { Duration::from_secs_f64(limit_seconds) };
+                let usage = attempt(*client, limit)?;
+                if let Some(first) = usage.filter(|_| is_dp && run == 0) {
+                    limit_seconds = limit_seconds.max((first.wall * DECISIVE_LEAD).ceil());
                 }
+                *usages = usage.map(|usage| [earlier, vec![usage]].concat());
             }
             // Nobody always goes first, or always follows the same client.
             results.rotate_left(1);
@@ -112,13 +125,18 @@ mod tests {
 
     #[test]
     fn dp_is_compared_with_the_peer_of_the_least_wall_time() -> Result<()> {
-        let race = Race::run(&[Client::Dp, Client::Rclone, Client::S5cmd], 3, 30.0, |client| {
-            Ok(match client {
-                Client::Dp => usage(1.0, 0.5),
-                Client::Rclone => usage(4.0, 0.1),
-                _ => usage(2.0, 2.0),
-            })
-        })?;
+        let race = Race::run(
+            &[Client::Dp, Client::Rclone, Client::S5cmd],
+            3,
+            Duration::from_secs(30),
+            |client, _| {
+                Ok(match client {
+                    Client::Dp => usage(1.0, 0.5),
+                    Client::Rclone => usage(4.0, 0.1),
+                    _ => usage(2.0, 2.0),
+                })
+            },
+        )?;
         assert_eq!(race.cells()[1..4], ["s5cmd 2.00 / 2.00 / 20", "0.50", "0.25"]);
         Ok(())
     }
@@ -126,10 +144,11 @@ mod tests {
     #[test]
     fn a_stopped_peer_runs_once_and_gives_only_a_bound() -> Result<()> {
         let mut peer_runs = 0;
-        let race = Race::run(&[Client::Dp, Client::Rclone], 3, 30.0, |client| {
-            peer_runs += usize::from(client == Client::Rclone);
-            Ok(usage(3.0, 1.0).filter(|_| client == Client::Dp))
-        })?;
+        let race =
+            Race::run(&[Client::Dp, Client::Rclone], 3, Duration::from_secs(30), |client, _| {
+                peer_runs += usize::from(client == Client::Rclone);
+                Ok(usage(3.0, 1.0).filter(|_| client == Client::Dp))
+            })?;
         assert_eq!(race.cells()[1..4], ["rclone over 30", "under 0.10", ""]);
         assert_eq!(peer_runs, 1);
         Ok(())

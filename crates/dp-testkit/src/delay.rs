@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 /// It has an address of its own and the server's ports, since FTP names ports under TLS.
-pub(super) const ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 2);
-pub(super) const ROUND_TRIP: Duration = Duration::from_millis(50);
+pub const ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 2);
+/// The time that it adds to each request and its reply.
+pub const ROUND_TRIP: Duration = Duration::from_millis(50);
 /// The most bytes that one connection sends in a round trip, as on a path with well-tuned TCP.
 const WINDOW: usize = 64 << 20;
 const CHUNK: usize = 256 << 10;
@@ -20,7 +21,7 @@ const CHUNK: usize = 256 << 10;
 type Chunk = (Instant, Vec<u8>);
 
 /// Forwards `port` to the same port of `127.0.0.1` until the process ends.
-pub(super) fn forward(port: u16) -> Result<()> {
+pub fn forward(port: u16) -> Result<()> {
     let listener = TcpListener::bind((ADDRESS, port))
         .with_context(|| format!("cannot listen on {ADDRESS}:{port}"))?;
     thread::spawn(move || {
