@@ -1,15 +1,23 @@
-//! A read as a row of segments, of which the later ones are fetched ahead, and its checksum.
+//! A read and its checksum. It is one stream while that is fast, and then a row of segments, of
+//! which the later ones are fetched ahead.
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::time::Duration;
 
 use bytes::Bytes;
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::segment::{Reply, Segment, Source};
+use super::segment::{Reply, Segment, Source, take_front};
 use crate::budget::Reservation;
 use crate::connector::Checksum;
 use crate::{ByteBudget, Error, ErrorKind, Result};
+
+/// A stream that takes longer than this is slow enough for ranges to repay their memory.
+const TIME_PER_MIB: Duration = Duration::from_millis(3);
+/// So that one pause does not count as slow.
+const GRACE: Duration = Duration::from_millis(30);
 
 pub(super) struct Ranges {
     source: Source,
@@ -17,6 +25,8 @@ pub(super) struct Ranges {
     ahead: VecDeque<AbortOnDropHandle<Result<Fetched>>>,
     unrequested: Range<u64>,
     undelivered: u64,
+    /// While the read is one stream that could be split, how much more waiting it is allowed.
+    patience: Option<Duration>,
     checksum: Option<Box<dyn Checksum>>,
 }
 
@@ -40,15 +50,15 @@ impl Ranges {
         let is_parallel = !source.is_weak()
             && source.metadata.version.is_some()
             && source.connection.capabilities().read_concurrency > 1;
-        let mut unrequested = range.clone();
-        let first = take_front(
-            &mut unrequested,
-            if is_parallel { ByteBudget::PART_SIZE as u64 } else { u64::MAX },
-        );
         Self {
-            current: Current::Streaming(Box::new(Segment::new(source.clone(), first, reply))),
+            current: Current::Streaming(Box::new(Segment::new(
+                source.clone(),
+                range.clone(),
+                reply,
+            ))),
             ahead: VecDeque::new(),
-            unrequested,
+            unrequested: range.end..range.end,
+            patience: is_parallel.then_some(GRACE),
             undelivered: range.end - range.start,
             checksum: checksum.filter(|_| range == (0..source.metadata.size)),
             source,
@@ -80,7 +90,18 @@ impl Ranges {
         loop {
             self.fetch_ahead();
             let chunk = match &mut self.current {
-                Current::Streaming(segment) => segment.chunk().await?,
+                Current::Streaming(segment) => {
+                    let asked = Instant::now();
+                    let chunk = segment.chunk().await?;
+                    if let Some((patience, chunk)) = self.patience.zip(chunk.as_ref()) {
+                        let earned = TIME_PER_MIB.mul_f64(chunk.len() as f64 / f64::from(1 << 20));
+                        self.patience = (patience + earned).checked_sub(asked.elapsed());
+                        if self.patience.is_none() {
+                            self.unrequested = segment.end_after(ByteBudget::PART_SIZE as u64);
+                        }
+                    }
+                    chunk
+                }
                 Current::Fetched(fetched) => fetched.chunks.pop_front(),
             };
             if chunk.is_some() {
@@ -126,10 +147,4 @@ impl Ranges {
             None,
         )
     }
-}
-
-fn take_front(range: &mut Range<u64>, length: u64) -> Range<u64> {
-    let front = range.start..range.start.saturating_add(length).min(range.end);
-    range.start = front.end;
-    front
 }

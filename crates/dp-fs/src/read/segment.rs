@@ -36,6 +36,12 @@ impl Segment {
         Self { source, remaining: range, reply, is_finished: false }
     }
 
+    /// Ends it within `length` more bytes, and returns the range that it gives up.
+    pub(super) fn end_after(&mut self, length: u64) -> Range<u64> {
+        let kept = take_front(&mut self.remaining, length);
+        std::mem::replace(&mut self.remaining, kept)
+    }
+
     /// The next bytes. The last ones are held back until the file is known not to have changed.
     pub(super) async fn chunk(&mut self) -> Result<Option<Bytes>> {
         if self.is_finished {
@@ -148,4 +154,10 @@ impl Source {
     pub(super) fn is_weak(&self) -> bool {
         self.connection.capabilities().versions == Versions::Weak
     }
+}
+
+pub(super) fn take_front(range: &mut Range<u64>, length: u64) -> Range<u64> {
+    let front = range.start..range.start.saturating_add(length).min(range.end);
+    range.start = front.end;
+    front
 }

@@ -5,4 +5,5 @@ mod fallback_resolver;
 mod faults;
 mod hang_ups;
 mod local;
+mod ranges;
 mod repeats;
