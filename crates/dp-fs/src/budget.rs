@@ -25,10 +25,10 @@ impl ByteBudget {
         Self(Arc::new(Account { limit, used: 0.into(), peak: 0.into() }))
     }
 
-    /// The budget that file systems use by default: 40 MiB.
+    /// The budget that file systems use by default: 32 MiB.
     pub fn process_wide() -> Self {
         static SHARED: LazyLock<ByteBudget> =
-            LazyLock::new(|| ByteBudget::new(5 * ByteBudget::PART_SIZE));
+            LazyLock::new(|| ByteBudget::new(4 * ByteBudget::PART_SIZE));
         SHARED.clone()
     }
 

@@ -15,12 +15,20 @@ pub(super) struct Feed {
     messages: mpsc::Receiver<Message>,
     abandoned: CancellationToken,
     unread: Bytes,
+    /// The memory of a part that has been sent.
+    spare: BytesMut,
     is_committed: bool,
 }
 
 impl Feed {
     pub(super) fn new(messages: mpsc::Receiver<Message>, abandoned: CancellationToken) -> Self {
-        Self { messages, abandoned, unread: Bytes::new(), is_committed: false }
+        Self {
+            messages,
+            abandoned,
+            unread: Bytes::new(),
+            spare: BytesMut::new(),
+            is_committed: false,
+        }
     }
 
     /// Whether all bytes have been taken and the upload is to be published. Waits until it knows.
@@ -46,7 +54,9 @@ impl Feed {
         if first.len() == size || self.is_complete().await? {
             return Ok(first);
         }
-        let mut gathered = BytesMut::with_capacity(size);
+        let mut gathered = std::mem::take(&mut self.spare);
+        gathered.clear();
+        gathered.reserve(size);
         gathered.extend_from_slice(&first);
         while gathered.len() < size
             && let Some(bytes) = self.next(size - gathered.len()).await?
@@ -54,6 +64,11 @@ impl Feed {
             gathered.extend_from_slice(&bytes);
         }
         Ok(gathered.freeze())
+    }
+
+    /// Has the next [`take`](Self::take) fill the memory of `sent`, which spares mapping new pages.
+    pub(super) fn recycle(&mut self, sent: Bytes) {
+        self.spare = sent.try_into_mut().unwrap_or_default();
     }
 
     pub(super) async fn unless_abandoned<T>(

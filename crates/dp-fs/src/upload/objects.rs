@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use tokio::task::JoinSet;
+use tokio::task::{JoinError, JoinSet};
 
 use super::Job;
 use super::feed::Feed;
@@ -33,7 +33,13 @@ pub(super) async fn store(job: &Job, feed: &mut Feed, rules: PartRules) -> Resul
             .run(|session| async move { session.storage().objects()?.begin(path, options).await })
     };
     let state = Arc::new(connection.with_parents(path, begin).await?);
-    let mut parts = Parts { job, rules, state: Arc::clone(&state), sending: JoinSet::new() };
+    let mut parts = Parts {
+        job,
+        rules,
+        state: Arc::clone(&state),
+        sending: JoinSet::new(),
+        last_sent: Bytes::new(),
+    };
     let stored = parts.send_all(feed, Part { index: 0, offset: 0, bytes }, reservation).await;
     if stored.is_err() {
         parts.sending.shutdown().await;
@@ -85,11 +91,14 @@ async fn publish(
     Ok(Written { size, version })
 }
 
+type Sent = Result<(Bytes, Reservation)>;
+
 struct Parts<'a> {
     job: &'a Job,
     rules: PartRules,
     state: Arc<UploadState>,
-    sending: JoinSet<Result<Reservation>>,
+    sending: JoinSet<Sent>,
+    last_sent: Bytes,
 }
 
 impl Parts<'_> {
@@ -104,6 +113,7 @@ impl Parts<'_> {
             feed.unless_abandoned(self.send(part, reservation)).await?;
             let size = part_size(self.rules, self.job.options.size_hint, index, offset)?;
             reservation = feed.unless_abandoned(self.make_room(size)).await?;
+            feed.recycle(std::mem::take(&mut self.last_sent));
             part = Part { index, offset, bytes: feed.take(size).await? };
         }
 
@@ -144,7 +154,7 @@ impl Parts<'_> {
                 |session| async move { session.storage().objects()?.put_part(state, part).await },
             )
             .await?;
-            Ok(reservation)
+            Ok((part.bytes.clone(), reservation))
         });
         Ok(())
     }
@@ -153,7 +163,7 @@ impl Parts<'_> {
     async fn make_room(&mut self, size: usize) -> Result<Reservation> {
         let budget = &self.job.connection.settings().budget;
         while let Some(sent) = self.sending.try_join_next() {
-            sent.map_err(interrupted)??;
+            self.note(sent)?;
         }
         loop {
             if let Some(reservation) = budget.try_reserve(size) {
@@ -162,7 +172,7 @@ impl Parts<'_> {
             let Some(sent) = self.sending.join_next().await else {
                 return Ok(budget.reserve(size));
             };
-            let freed = sent.map_err(interrupted)??;
+            let freed = self.note(sent)?;
             // Our last part's memory is passed on, so that no other transfer takes it in between.
             if self.sending.is_empty() {
                 return Ok(freed.resized(size));
@@ -174,12 +184,15 @@ impl Parts<'_> {
         while self.sending.len() > parts
             && let Some(sent) = self.sending.join_next().await
         {
-            sent.map_err(interrupted)??;
+            self.note(sent)?;
         }
         Ok(())
     }
-}
 
-fn interrupted(_: tokio::task::JoinError) -> Error {
-    Error::new(ErrorKind::Other, "sending a part was interrupted")
+    fn note(&mut self, sent: Result<Sent, JoinError>) -> Result<Reservation> {
+        let interrupted = |_| Error::new(ErrorKind::Other, "sending a part was interrupted");
+        let (bytes, reservation) = sent.map_err(interrupted)??;
+        self.last_sent = bytes;
+        Ok(reservation)
+    }
 }
