@@ -12,6 +12,8 @@ mod signals;
 
 use std::process::ExitCode;
 
+use tokio::runtime::Builder;
+
 use crate::args::Args;
 use crate::context::Context;
 use crate::failure::Failure;
@@ -20,7 +22,10 @@ use crate::signals::Signals;
 fn main() -> ExitCode {
     let outcome = Args::read().and_then(|args| {
         logging::start();
-        let runtime = tokio::runtime::Runtime::new()?;
+        // The other half of the cores is for the threads that read and write local files.
+        let workers =
+            std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+        let runtime = Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
         let outcome = runtime.block_on(run(args));
         // A write to a stalled pipe must not keep the process alive.
         runtime.shutdown_background();

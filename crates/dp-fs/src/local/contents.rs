@@ -7,13 +7,18 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use tokio::task::{JoinHandle, spawn_blocking};
 
-use super::blocking;
 use super::session::missing_below_a_file;
+use super::{blocking, joined};
 use crate::connector::{Body, Download, FileWriter, StreamBody};
 use crate::{ByteRange, Error, ErrorKind, Metadata, Result, WriteOptions};
 
 const READ_SIZE: u64 = 512 * 1024;
+/// A smaller file is written in the trip that finishes it.
+const SMALLEST_BATCH: usize = 64 * 1024;
+const LARGEST_BATCH: usize = 2 * 1024 * 1024;
+const MOST_CHUNKS: usize = 32;
 
 pub(super) fn describe(metadata: &fs::Metadata) -> Metadata {
     let described = match metadata.file_type() {
@@ -49,13 +54,28 @@ pub(super) fn open(path: &Path, range: &ByteRange) -> Result<Download> {
     }
     let range = range.within(metadata.size);
     file.seek(SeekFrom::Start(range.start))?;
-    let body = LocalBody { file: Arc::new(file), remaining: range.end - range.start, at_end: None };
+    let (file, remaining) = (Arc::new(file), range.end - range.start);
+    // A small file is read now, which spares a second trip to a blocking thread.
+    let read_early = (remaining <= READ_SIZE).then(|| read_next(&file, remaining)).transpose()?;
+    let body = LocalBody { file, remaining, read_early, at_end: None };
     Ok(Download { metadata, body: Box::new(body), checksum: None })
+}
+
+/// Some bytes, and the file's metadata if they are the last.
+type Piece = (Vec<u8>, Option<Metadata>);
+
+fn read_next(file: &File, remaining: u64) -> Result<Piece> {
+    let wanted = remaining.min(READ_SIZE);
+    let mut bytes = Vec::with_capacity(wanted as usize);
+    file.take(wanted).read_to_end(&mut bytes)?;
+    let at_end = (bytes.len() as u64 == remaining).then(|| file.metadata()).transpose()?;
+    Ok((bytes, at_end.as_ref().map(describe)))
 }
 
 struct LocalBody {
     file: Arc<File>,
     remaining: u64,
+    read_early: Option<Piece>,
     at_end: Option<Metadata>,
 }
 
@@ -63,14 +83,10 @@ struct LocalBody {
 impl Body for LocalBody {
     async fn chunk(&mut self) -> Result<Option<Bytes>> {
         let (file, remaining) = (Arc::clone(&self.file), self.remaining);
-        let (bytes, at_end) = blocking(move || {
-            let wanted = remaining.min(READ_SIZE);
-            let mut bytes = Vec::with_capacity(wanted as usize);
-            (&*file).take(wanted).read_to_end(&mut bytes)?;
-            let at_end = (bytes.len() as u64 == remaining).then(|| file.metadata()).transpose()?;
-            Ok((bytes, at_end.as_ref().map(describe)))
-        })
-        .await?;
+        let (bytes, at_end) = match self.read_early.take() {
+            Some(piece) => piece,
+            None => blocking(move || read_next(&file, remaining)).await?,
+        };
         self.remaining -= bytes.len() as u64;
         self.at_end = at_end;
         Ok((!bytes.is_empty()).then(|| bytes.into()))
@@ -108,25 +124,53 @@ pub(super) fn create(
     if let Some(mode) = replaced.as_ref().map(|_| 0o600).or(options.mode) {
         std::os::unix::fs::OpenOptionsExt::mode(&mut opener, mode);
     }
-    Ok(Box::new(LocalWriter { file: Arc::new(opener.open(path)?), replaced, options }))
+    let file = Arc::new(opener.open(path)?);
+    Ok(Box::new(LocalWriter { file, queued: Vec::new(), writing: None, replaced, options }))
 }
 
 struct LocalWriter {
     file: Arc<File>,
+    /// What waits for the next trip to a blocking thread.
+    queued: Vec<Bytes>,
+    writing: Option<JoinHandle<Result<()>>>,
     replaced: Option<fs::Metadata>,
     options: WriteOptions,
+}
+
+impl LocalWriter {
+    async fn wait_for_disk(&mut self) -> Result<()> {
+        match self.writing.take() {
+            Some(writing) => joined(writing).await,
+            None => Ok(()),
+        }
+    }
+}
+
+fn write_each(mut file: &File, chunks: &[Bytes]) -> Result<()> {
+    Ok(chunks.iter().try_for_each(|bytes| file.write_all(bytes))?)
 }
 
 #[async_trait]
 impl FileWriter for LocalWriter {
     async fn write(&mut self, bytes: Bytes) -> Result<()> {
-        let file = Arc::clone(&self.file);
-        blocking(move || Ok((&*file).write_all(&bytes)?)).await
+        self.queued.push(bytes);
+        let is_busy = self.writing.as_ref().is_some_and(|writing| !writing.is_finished());
+        let enough = if is_busy { LARGEST_BATCH } else { SMALLEST_BATCH };
+        if self.queued.iter().map(Bytes::len).sum::<usize>() >= enough
+            || self.queued.len() >= MOST_CHUNKS
+        {
+            self.wait_for_disk().await?;
+            let (file, batch) = (Arc::clone(&self.file), std::mem::take(&mut self.queued));
+            self.writing = Some(spawn_blocking(move || write_each(&file, &batch)));
+        }
+        Ok(())
     }
 
-    async fn finish(self: Box<Self>) -> Result<Option<Metadata>> {
-        let Self { file, replaced, options } = *self;
+    async fn finish(mut self: Box<Self>) -> Result<Option<Metadata>> {
+        self.wait_for_disk().await?;
+        let Self { file, queued, replaced, options, .. } = *self;
         blocking(move || {
+            write_each(&file, &queued)?;
             // Some mounts keep neither a mode nor a time, and the bytes matter more.
             let mode =
                 replaced.map(|replaced| file.set_permissions(inherit_access(&file, &replaced)));

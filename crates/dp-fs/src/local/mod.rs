@@ -64,6 +64,9 @@ impl FileSystemDefinition for LocalDefinition {
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let finished = tokio::task::spawn_blocking(work).await;
-    finished.map_err(|_| Error::new(ErrorKind::Other, "the file operation was interrupted"))?
+    joined(tokio::task::spawn_blocking(work)).await
+}
+
+async fn joined<T>(work: tokio::task::JoinHandle<Result<T>>) -> Result<T> {
+    work.await.map_err(|_| Error::new(ErrorKind::Other, "the file operation was interrupted"))?
 }
