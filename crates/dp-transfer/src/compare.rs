@@ -35,7 +35,8 @@ pub(crate) async fn is_current(
             }
         }
     }
-    Ok((sizes_are_known && source_listed.size == 0) || has_same_content(source, target).await?)
+    Ok((sizes_are_known && source_listed.size == 0)
+        || Box::pin(has_same_content(source, target)).await?)
 }
 
 /// Waits until a file that has only just changed would get another time if it changed again.
@@ -56,7 +57,7 @@ fn precision(place: &Place) -> Duration {
 async fn exact_metadata(place: &Place, listed: &Metadata) -> Result<Metadata> {
     // A listing that is too vague to give a version is too vague to give a time.
     match place.connection.capabilities().lists_upload_times || listed.version.is_none() {
-        true => place.connection.stat(&place.path).await,
+        true => Box::pin(place.connection.stat(&place.path)).await,
         false => Ok(listed.clone()),
     }
 }

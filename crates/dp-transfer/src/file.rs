@@ -84,7 +84,7 @@ impl FileTask {
             // A file server cannot copy by itself, so this too is a stream.
             let is_streamed = self.source.connection.capabilities().real_directories;
             let mut attempts = 1;
-            while let Err(error) = self.within_one_server(run).await {
+            while let Err(error) = Box::pin(self.within_one_server(run)).await {
                 let may_pass = error.kind() == ErrorKind::Temporary && run.action != Action::Move;
                 if !may_pass || !is_streamed || attempts == ATTEMPTS {
                     return Err(error);
@@ -95,12 +95,12 @@ impl FileTask {
         }
 
         if run.action == Action::Move {
-            aliases::refuse_same_file(&self.source, &self.target).await?;
+            Box::pin(aliases::refuse_same_file(&self.source, &self.target)).await?;
         }
         let _admitted = self.admit(run).await;
         let mut attempts = 1;
         let (read, written) = loop {
-            match self.stream(run).await {
+            match Box::pin(self.stream(run)).await {
                 Err(error)
                     if error.kind() == ErrorKind::Temporary
                         && self.reported > 0
@@ -112,7 +112,7 @@ impl FileTask {
             }
         };
         if run.action == Action::Move {
-            self.delete_source(&read, &written).await?;
+            Box::pin(self.delete_source(&read, &written)).await?;
         }
         Ok(Outcome::Transferred { bytes: written.size })
     }

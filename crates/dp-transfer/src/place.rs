@@ -38,7 +38,7 @@ impl Place {
     }
 
     pub(crate) async fn find(&self) -> Result<Option<Metadata>> {
-        match self.connection.stat(&self.path).await {
+        match Box::pin(self.connection.stat(&self.path)).await {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             found => found.map(Some),
         }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use dp_fs::{Error, ErrorKind, FilePath};
+use futures::FutureExt;
 use tokio::task::JoinSet;
 
 use crate::file::{FileTask, Run};
-use crate::{Outcome, Summary};
+use crate::{Action, Outcome, Summary};
 
 /// After this many files in a row have used up their retries, a server is taken to be down.
 const OUTAGE_STREAK: u32 = 10;
@@ -43,7 +44,15 @@ impl<'a> Workers<'a> {
             return;
         }
         let run = Arc::clone(&self.run);
-        self.running.spawn(async move { Box::pin(task.perform(&run)).await });
+        let mut work = Box::pin(async move { task.perform(&run).await });
+        // The listings settle most files of a sync, which takes less time than waking a thread.
+        match (self.run.action == Action::Sync).then(|| (&mut work).now_or_never()).flatten() {
+            Some((name, outcome)) => {
+                self.record(&name, outcome);
+                tokio::task::consume_budget().await;
+            }
+            None => drop(self.running.spawn(work)),
+        }
     }
 
     pub(crate) async fn finish(&mut self) {
