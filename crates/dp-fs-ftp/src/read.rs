@@ -1,11 +1,15 @@
+use std::time::Duration;
+
 use bytes::{Bytes, BytesMut};
 use dp_fs::connector::{Body, Download, ReadRequest, Session, StreamBody};
 use dp_fs::{ErrorKind, FilePath, Metadata, Result, async_trait};
+use tokio::time::{Instant, timeout_at};
 
 use crate::session::FtpSession;
 use crate::transfer::{Transfer, confirmed};
 
-const CHUNK_SIZE: u64 = 256 * 1024;
+const CHUNK_SIZE: u64 = 512 * 1024;
+const GATHER_TIME: Duration = Duration::from_millis(20);
 
 pub(crate) async fn start(
     session: &FtpSession,
@@ -56,6 +60,14 @@ impl Body for FtpBody {
             }
             return Ok(None);
         }
+        // TLS delivers 16 KiB at a time, and each chunk costs a trip to the disk's thread.
+        let wanted = (self.buffer.capacity() as u64).min(self.remaining);
+        let deadline = Instant::now() + GATHER_TIME;
+        while (self.buffer.len() as u64) < wanted
+            && timeout_at(deadline, transfer.receive(&mut self.buffer))
+                .await
+                .unwrap_or(Ok(false))?
+        {}
         let mut chunk = self.buffer.split().freeze();
         if self.stops_early {
             chunk.truncate(usize::try_from(self.remaining).unwrap_or(usize::MAX));

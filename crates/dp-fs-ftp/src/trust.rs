@@ -10,7 +10,9 @@ use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signat
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, CipherSuite, DigitallySignedStruct, RootCertStore, SignatureScheme,
+};
 
 use crate::file_system::Options;
 
@@ -29,7 +31,7 @@ pub(crate) struct Trust {
 impl Trust {
     /// Reads files, and so blocks.
     pub(crate) fn load(options: &Options) -> Result<Self> {
-        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        let provider = Arc::new(provider());
         if options.accepts_any_certificate {
             return Ok(Self { provider, chains: None, listed: Vec::new() });
         }
@@ -46,6 +48,21 @@ impl Trust {
         })?;
         Ok(Self { provider, chains: Some(chains), listed: listed.unwrap_or_default() })
     }
+}
+
+/// Pure-FTPd takes ChaCha20 if it is offered at all, at twice the cost of the AES-GCM that every
+/// server has.
+fn provider() -> CryptoProvider {
+    let mut provider = rustls::crypto::aws_lc_rs::default_provider();
+    provider.cipher_suites.retain(|offered| {
+        !matches!(
+            offered.suite(),
+            CipherSuite::TLS13_CHACHA20_POLY1305_SHA256
+                | CipherSuite::TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256
+                | CipherSuite::TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256
+        )
+    });
+    provider
 }
 
 fn read_ca_file(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
