@@ -1,11 +1,47 @@
 //! The checksums that uploads carry and that downloads are held to.
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use aws_sdk_s3::config::interceptors::BeforeTransmitInterceptorContextMut;
+use aws_sdk_s3::config::{ConfigBag, Intercept, RuntimeComponents};
+use aws_sdk_s3::error::BoxError;
 use aws_sdk_s3::operation::get_object::GetObjectOutput;
 use aws_sdk_s3::types::{ChecksumType, ServerSideEncryption};
+use aws_smithy_runtime_api::client::orchestrator::Metadata;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use crc_fast::CrcAlgorithm;
 use dp_fs::connector::Checksum;
 use md5::{Digest, Md5};
+
+use crate::client::Learnt;
+
+/// Asks for the checksum of each whole object behind the back of the SDK, which would otherwise
+/// hash every byte a second time.
+#[derive(Debug)]
+pub(crate) struct AskForChecksum(pub(crate) Arc<Learnt>);
+
+impl Intercept for AskForChecksum {
+    fn name(&self) -> &'static str {
+        "AskForChecksum"
+    }
+
+    fn modify_before_signing(
+        &self,
+        context: &mut BeforeTransmitInterceptorContextMut<'_>,
+        _: &RuntimeComponents,
+        config: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        let headers = context.request_mut().headers_mut();
+        if config.load::<Metadata>().is_some_and(|operation| operation.name() == "GetObject")
+            && !headers.contains_key("range")
+            && !self.0.refuses_checksums.load(Relaxed)
+        {
+            headers.insert("x-amz-checksum-mode", "ENABLED");
+        }
+        Ok(())
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Crc32(u32);

@@ -14,7 +14,7 @@ use tracing::subscriber::NoSubscriber;
 use crate::error::Failure;
 
 /// What a connection has found out about its store, whichever credentials it uses.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Learnt {
     regions: Mutex<HashMap<String, String>>,
     pub(crate) refuses_checksums: AtomicBool,

@@ -18,6 +18,7 @@ use dp_fs::{Error, ErrorKind, FilePath, Result, async_trait};
 use dp_security::Credentials;
 use dp_security::store::StoreUrl;
 
+use crate::checksum::AskForChecksum;
 use crate::client::{Clients, Learnt, is_region, unlogged};
 use crate::object::check_bucket;
 use crate::session::S3Session;
@@ -77,7 +78,9 @@ impl S3Connector {
 
         // Retries, timeouts and caching are the core's. Checksums are sent as plain headers,
         // since many stores refuse the SDK's trailers.
+        let learnt = Arc::<Learnt>::default();
         let config = config::Builder::from(&shared)
+            .interceptor(AskForChecksum(Arc::clone(&learnt)))
             .http_client(http_client(is_plain))
             .force_path_style(address.path_style.unwrap_or(address.endpoint.is_some()))
             .identity_cache(IdentityCache::no_cache())
@@ -86,7 +89,7 @@ impl S3Connector {
             .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
             .request_checksum_calculation(RequestChecksumCalculation::WhenRequired)
             .response_checksum_validation(ResponseChecksumValidation::WhenRequired);
-        Ok(Self { address, config, learnt: Arc::default() })
+        Ok(Self { address, config, learnt })
     }
 }
 

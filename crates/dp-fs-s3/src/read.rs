@@ -94,19 +94,12 @@ impl S3Session {
         let range = request.range.http_header();
         let asks_checksum = range.is_none() && self.uses_checksums();
         let sent = self.clients.send(bucket, |s3| {
-            let get = s3
-                .get_object()
+            s3.get_object()
                 .bucket(bucket)
                 .key(key)
                 .set_range(range.clone())
-                .set_if_match(request.known.and_then(etag));
-            // Asked for behind the SDK's back, which would otherwise hash every byte a second time.
-            let get = get.customize().mutate_request(move |http| {
-                if asks_checksum {
-                    http.headers_mut().insert("x-amz-checksum-mode", "ENABLED");
-                }
-            });
-            get.send()
+                .set_if_match(request.known.and_then(etag))
+                .send()
         });
         let reply = match sent.await {
             Ok(reply) => reply,
