@@ -6,6 +6,7 @@ mod definition;
 mod error;
 mod file_system;
 mod host_keys;
+mod lanes;
 mod list;
 mod local_file;
 mod login;
@@ -18,6 +19,7 @@ mod session;
 mod transport;
 mod wire;
 mod write;
+mod writer;
 
 pub use definition::SftpDefinition;
 pub use dp_fs::{self as fs, FileSystem, security};

@@ -3,7 +3,7 @@
 //! Most refusals come as one bare status, so each operation looks at the path to tell why.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use dp_fs::connector::{Download, ListRequest, Page, ReadRequest, Session, Storage};
 use dp_fs::{Capabilities, Error, ErrorKind, FilePath, Metadata, Result, async_trait};
@@ -12,6 +12,7 @@ use russh_sftp::protocol::FileAttributes;
 
 use crate::attributes::{describe, file_type};
 use crate::error::{connection_lost, is_refusal, unless_refused};
+use crate::lanes::Widening;
 use crate::transport::Transport;
 use crate::wire::{Client, PORTABLE_PAYLOAD, Request};
 use crate::{list, read, rename};
@@ -24,7 +25,8 @@ const PACKET_OVERHEAD: u64 = 1024;
 
 pub(crate) struct SftpSession {
     pub(crate) client: Arc<Client>,
-    pub(crate) transport: Transport,
+    pub(crate) transport: Arc<Transport>,
+    pub(crate) widening: Option<Widening>,
     pub(crate) largest_read: usize,
     pub(crate) largest_write: usize,
 }
@@ -32,13 +34,15 @@ pub(crate) struct SftpSession {
 impl SftpSession {
     pub(crate) async fn start(transport: Transport) -> Result<Self> {
         let client = Client::start(transport.open_sftp().await?).await?;
+        let (transport, asked) = (Arc::new(transport), Instant::now());
         let limits = match client.offers(LIMITS) {
             true => unless_refused(client.send(Request::extended(LIMITS)).numbers().await)?,
             false => None,
         };
+        let widening = limits.and_then(|_| Widening::where_it_pays(&transport, asked.elapsed()));
         let [packet, read, write] = limits.unwrap_or_default();
         let (largest_read, largest_write) = (payload(packet, read), payload(packet, write));
-        Ok(Self { client, transport, largest_read, largest_write })
+        Ok(Self { client, transport, widening, largest_read, largest_write })
     }
 
     /// After a refusal, what stands at `path` itself, if the server tells.

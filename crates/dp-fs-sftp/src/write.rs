@@ -1,17 +1,19 @@
-//! Writing a file, in order and with many requests under way.
+//! Creating a file, and finding out why the server will not.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use dp_fs::connector::{CreateRequest, FileWriter, Files};
-use dp_fs::{Bytes, Error, ErrorKind, FilePath, Metadata, Result, WriteOptions, async_trait};
+use dp_fs::{Error, ErrorKind, FilePath, Result, async_trait};
 use russh_sftp::extensions::{FSYNC, STATVFS};
 use russh_sftp::protocol::{FileAttributes, FileType, OpenFlags};
 
-use crate::attributes::{describe, file_type, seconds};
+use crate::attributes::file_type;
 use crate::error::{disk_full, is_refusal, unless_refused};
+use crate::lanes::{Lane, WIDEN_AFTER};
 use crate::session::{SftpSession, stat};
-use crate::wire::{Client, Handle, Pending, Request};
+use crate::wire::{Client, Handle, Request};
+use crate::writer::SftpWriter;
 
 const READABLE_BY_ALL: u32 = 0o044;
 const PRIVATE: u32 = 0o600;
@@ -45,14 +47,18 @@ impl Files for SftpSession {
             mode.clone()?;
             handle = self.open_to_write(path, false, Some(PRIVATE)).await?;
         }
+        // Only a hidden file of a known size may grow with gaps: nobody reads it, and it can be sent again.
+        let is_large = request.options.size_hint.is_some_and(|size| size >= 2 * WIDEN_AFTER);
         Ok(Box::new(SftpWriter {
-            client: Arc::clone(&self.client),
+            first: Lane { client: Arc::clone(&self.client), handle },
+            widening: self.widening.clone().filter(|_| is_large && request.replaces.is_some()),
+            lanes: None,
             path: path.clone(),
-            handle,
             mode: mode?,
             options: request.options.clone(),
             largest_request: self.largest_write,
             offset: 0,
+            requests: 0,
             under_way: VecDeque::new(),
         }))
     }
@@ -131,80 +137,4 @@ pub(crate) async fn blame_full_disk(client: &Client, path: &FilePath, failure: E
         return disk_full();
     }
     failure.with_advice("a full disk or quota is a common cause")
-}
-
-struct SftpWriter {
-    client: Arc<Client>,
-    path: FilePath,
-    handle: Handle,
-    mode: Option<u32>,
-    options: WriteOptions,
-    largest_request: usize,
-    offset: u64,
-    under_way: VecDeque<Pending>,
-}
-
-/// Waits for a reply without which the file is not whole.
-async fn confirm(client: &Client, path: &FilePath, reply: Pending) -> Result<()> {
-    match reply.done().await {
-        Ok(()) => Ok(()),
-        Err(error) => Err(blame_full_disk(client, path, error).await),
-    }
-}
-
-#[async_trait]
-impl FileWriter for SftpWriter {
-    async fn write(&mut self, mut bytes: Bytes) -> Result<()> {
-        let flow = &self.client.uploads;
-        while !bytes.is_empty() {
-            while !flow.has_room(self.under_way.len())
-                && let Some(reply) = self.under_way.pop_front()
-            {
-                confirm(&self.client, &self.path, reply).await?;
-            }
-            let length = flow.request_size(self.largest_request).min(bytes.len());
-            let request = Request::write(&self.handle, self.offset, bytes.split_to(length));
-            self.under_way.push_back(self.client.send(request));
-            self.offset += length as u64;
-        }
-        Ok(())
-    }
-
-    async fn finish(self: Box<Self>) -> Result<Option<Metadata>> {
-        let Self { client, path, handle, mode, options, offset, mut under_way, .. } = *self;
-        // Many servers keep neither a mode nor a time, and the bytes matter more.
-        let mode_set = mode.map(|mode| client.send(Request::set_mode(&handle, mode)));
-        if options.durable && client.offers(FSYNC) {
-            // A server that writes in parallel could flush too early.
-            for reply in under_way.drain(..) {
-                confirm(&client, &path, reply).await?;
-            }
-            let synced = client.send(Request::extended(FSYNC).handle(&handle));
-            match confirm(&client, &path, synced).await {
-                Err(error) if error.kind() == ErrorKind::Unsupported => {}
-                synced => synced?,
-            }
-        }
-        let closed = handle.close(&client);
-        // By path and behind the CLOSE, since some servers store a file only then.
-        let time_set =
-            options.modified.map(|time| client.send(Request::set_times(&path, seconds(time))));
-        let looked = client.send(Request::stat(&path));
-
-        for reply in under_way {
-            confirm(&client, &path, reply).await?;
-        }
-        confirm(&client, &path, closed).await?;
-        for reply in [mode_set, time_set].into_iter().flatten() {
-            if unless_refused(reply.done().await)?.is_none() {
-                tracing::debug!(%path, "the file's mode or time was not kept");
-            }
-        }
-        let mut stored = unless_refused(looked.attributes().await)?;
-        if stored.as_ref().is_some_and(|stored| stored.size.is_some_and(|size| size != offset)) {
-            // The first answer may have overtaken the writes.
-            stored = unless_refused(client.send(Request::stat(&path)).attributes().await)?;
-        }
-        Ok(stored.as_ref().and_then(describe))
-    }
 }

@@ -7,6 +7,8 @@ mod definitions;
 mod files;
 #[cfg(unix)]
 mod host_keys;
+#[cfg(target_os = "linux")]
+mod lanes;
 mod network;
 mod passwords;
 #[cfg(unix)]
