@@ -1,11 +1,14 @@
 //! The checksums that travel with a block: one for each chunk, which is usually 512 bytes.
 
+use std::sync::LazyLock;
+
 use super::messages::ChecksumChoice;
 
 const NONE: i32 = 0;
 const CRC32: i32 = 1;
 const CRC32C: i32 = 2;
 const LARGEST_CHUNK: u32 = 1024 * 1024;
+const USUAL_CHUNK: usize = 512;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Checksum {
@@ -44,6 +47,37 @@ impl Checksum {
     }
 
     pub(super) fn matches(self, data: &[u8], sums: &[u8]) -> bool {
-        self.algorithm == NONE || self.sums(data).eq(sums.as_chunks().0.iter().copied())
+        let sums = sums.as_chunks().0;
+        match (self.algorithm, self.chunk_size) {
+            (NONE, _) => true,
+            // One long CRC takes a third of the time of many short ones.
+            (CRC32C, USUAL_CHUNK) if data.len() == sums.len() * USUAL_CHUNK => {
+                crc_fast::crc32_iscsi(data) == joined(sums)
+            }
+            _ => self.sums(data).eq(sums.iter().copied()),
+        }
     }
+}
+
+/// The CRC32C of a row of usual chunks, from the CRC32C of each. A CRC is linear: that of two
+/// pieces is the first one's, carried past the second's length, XOR the second one's.
+fn joined(sums: &[[u8; 4]]) -> u32 {
+    /// What each value of each byte of a CRC becomes when it is carried past one chunk.
+    static CARRIED: LazyLock<[[u32; 256]; 4]> = LazyLock::new(|| {
+        // The first four bytes of a chunk are XORed into the CRC so far.
+        let starting_with = |sum: u32| {
+            let mut chunk = [0; USUAL_CHUNK];
+            chunk[..4].copy_from_slice(&sum.to_le_bytes());
+            crc_fast::crc32_iscsi(&chunk)
+        };
+        let of_zeros = starting_with(0);
+        [0, 8, 16, 24].map(|shift| {
+            std::array::from_fn(|byte| starting_with((byte as u32) << shift) ^ of_zeros)
+        })
+    });
+    let tables = &*CARRIED;
+    sums.iter().fold(0, |so_far: u32, sum| {
+        let carried = tables.iter().zip(so_far.to_le_bytes());
+        carried.fold(u32::from_be_bytes(*sum), |all, (table, byte)| all ^ table[usize::from(byte)])
+    })
 }

@@ -1,4 +1,4 @@
-//! Reading a range of a file, block by block. Nothing is read ahead but by the kernel.
+//! Reading a range of a file, block by block. Only the kernel holds what is read ahead.
 
 mod replicas;
 mod stripes;
@@ -17,6 +17,8 @@ use crate::session::{Cluster, HdfsSession, describe, missing_below_a_file};
 
 /// How much of a file is located at a time, which keeps replies small and tokens fresh.
 const LOCATED_AT_ONCE: u64 = 1024 * 1024 * 1024;
+/// This far from the end of a block the next one is asked for, which hides its DataNode's start.
+const LEAD: u64 = 8 * 1024 * 1024;
 
 pub(crate) async fn start(
     session: &HdfsSession,
@@ -41,6 +43,7 @@ pub(crate) async fn start(
         blocks: VecDeque::new(),
         striping: None,
         current: None,
+        upcoming: None,
         may_locate_again: true,
     };
     reader.locate().await?;
@@ -56,6 +59,7 @@ struct Reader {
     blocks: VecDeque<Block>,
     striping: Option<Striping>,
     current: Option<Stripes>,
+    upcoming: Option<Stripes>,
     /// Tokens expire and blocks move, so a failure earns one fresh look, as does each after progress.
     may_locate_again: bool,
 }
@@ -101,6 +105,9 @@ impl Reader {
     }
 
     async fn next_group(&mut self) -> Result<Stripes> {
+        if let Some(group) = self.upcoming.take() {
+            return Ok(group);
+        }
         if self.blocks.is_empty() {
             // The file was there when the read began.
             self.locate().await.map_err(|error| match error.kind() {
@@ -108,10 +115,15 @@ impl Reader {
                 _ => error,
             })?;
         }
-        let block = self.blocks.pop_front().ok_or_else(misfit)?;
-        let range =
-            self.unread.start - block.offset..self.unread.end.min(block.end()) - block.offset;
-        Ok(Stripes::new(&self.cluster, block, self.striping, range))
+        self.take_group().ok_or_else(misfit)
+    }
+
+    /// The next located block, if any of it is wanted.
+    fn take_group(&mut self) -> Option<Stripes> {
+        let block = self.blocks.pop_front().filter(|block| block.offset < self.unread.end)?;
+        let start = self.unread.start.saturating_sub(block.offset);
+        let end = self.unread.end.min(block.end()) - block.offset;
+        Some(Stripes::new(&self.cluster, block, self.striping, start..end))
     }
 }
 
@@ -123,15 +135,24 @@ impl Body for Reader {
                 Some(group) => group,
                 None => self.next_group().await?,
             };
+            if group.left() <= LEAD
+                && self.upcoming.is_none()
+                && let Some(upcoming) = self.take_group()
+            {
+                self.upcoming.insert(upcoming).start_early(&self.cluster);
+            }
             match group.next(&self.cluster).await {
                 Ok(bytes) => {
                     self.unread.start += bytes.len() as u64;
-                    self.current = Some(group).filter(|group| !group.is_finished());
+                    self.current = Some(group).filter(|group| group.left() > 0);
                     self.may_locate_again = true;
                     return Ok(Some(bytes));
                 }
                 Err(error) if !self.may_locate_again => return Err(error),
-                Err(_) => (self.blocks, self.may_locate_again) = (VecDeque::new(), false),
+                Err(_) => {
+                    self.blocks.clear();
+                    (self.upcoming, self.may_locate_again) = (None, false);
+                }
             }
         }
         Ok(None)

@@ -3,11 +3,13 @@
 use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use dp_fs::{Error, ErrorKind, Result};
 use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::block::{Block, Node};
 use crate::data_node::Download;
@@ -27,6 +29,7 @@ pub(super) struct Replicas {
     /// The one in front is being read.
     candidates: VecDeque<Node>,
     download: Option<Download>,
+    early_start: Option<AbortOnDropHandle<io::Result<Download>>>,
     has_delivered: bool,
     faults: Vec<String>,
 }
@@ -36,7 +39,24 @@ impl Replicas {
         let mut nodes = std::mem::take(&mut block.nodes);
         cluster.suspects.put_last(&mut nodes);
         let candidates = nodes.into();
-        Self { block, unread, candidates, download: None, has_delivered: false, faults: Vec::new() }
+        Self {
+            block,
+            unread,
+            candidates,
+            download: None,
+            early_start: None,
+            has_delivered: false,
+            faults: Vec::new(),
+        }
+    }
+
+    /// Asks the first DataNode now, so that its bytes are waiting when they are wanted.
+    pub(super) fn start_early(&mut self, cluster: &Arc<Cluster>) {
+        let Some(node) = self.candidates.front().cloned() else { return };
+        let (cluster, block, range) =
+            (Arc::clone(cluster), self.block.clone(), self.unread.clone());
+        let start = async move { Download::start(&cluster.data_nodes, &node, &block, range).await };
+        self.early_start = Some(AbortOnDropHandle::new(tokio::spawn(start)));
     }
 
     /// Some more of the range, which must not have ended.
@@ -68,9 +88,12 @@ impl Replicas {
         piece: &mut BytesMut,
     ) -> io::Result<()> {
         let data_nodes = &cluster.data_nodes;
-        let mut download = match self.download.take() {
-            Some(download) => download,
-            None => Download::start(data_nodes, node, &self.block, self.unread.clone()).await?,
+        let mut download = match (self.download.take(), self.early_start.take()) {
+            (Some(download), _) => download,
+            (None, Some(start)) => start.await??,
+            (None, None) => {
+                Download::start(data_nodes, node, &self.block, self.unread.clone()).await?
+            }
         };
         let start = Instant::now();
         while !self.unread.is_empty() {

@@ -1,6 +1,7 @@
 //! Reading a range of a block group. A replicated block is a group of one, with one endless cell.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use dp_fs::Result;
@@ -38,8 +39,13 @@ impl Stripes {
         Self { striping, unread, columns }
     }
 
-    pub(super) fn is_finished(&self) -> bool {
-        self.unread.is_empty()
+    pub(super) fn left(&self) -> u64 {
+        self.unread.end - self.unread.start
+    }
+
+    /// Starts on the data block that comes first.
+    pub(super) fn start_early(&mut self, cluster: &Arc<Cluster>) {
+        self.columns[0].0.start_early(cluster);
     }
 
     pub(super) async fn next(&mut self, cluster: &Cluster) -> Result<Bytes> {

@@ -122,6 +122,20 @@ async fn each_fault_in_a_read_is_named() {
 }
 
 #[tokio::test]
+async fn a_flipped_bit_is_found_in_any_chunk_or_checksum_of_a_packet() {
+    for length in [8 * CHUNK, 8 * CHUNK - 1] {
+        let honest = packet(0, length);
+        let data = honest.len() - length as usize;
+        for position in (data - 8 * 4..data).step_by(3).chain((data..honest.len()).step_by(511)) {
+            let mut flipped = honest.clone();
+            flipped[position] ^= 1 << (position % 8);
+            let error = read_error(1, Fault::Raw(flipped), Settings::default()).await;
+            assert!(error.contains("a wrong checksum"), "{position}: {error}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn each_fault_in_an_acknowledgement_is_named() {
     for (fault, expected) in [
         (Fault::Stall(acknowledgement(0, &[2])), "a wrong checksum"),

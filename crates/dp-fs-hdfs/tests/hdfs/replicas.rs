@@ -25,7 +25,7 @@ fn behind(others: Vec<u16>) -> Cluster {
 }
 
 #[tokio::test]
-async fn any_range_of_many_blocks_and_files_is_read_over_one_connection() {
+async fn any_range_of_many_blocks_and_files_is_read_over_a_few_connections() {
     let (size, mut random) = (1_500_001, fastrand::Rng::with_seed(1));
     let cluster = Cluster::holding(DataNode::start(|_| None), size, 640 * 1024);
     let connection = cluster.connect(without_retries()).await;
@@ -41,8 +41,28 @@ async fn any_range_of_many_blocks_and_files_is_read_over_one_connection() {
         reads += 1;
     }
     assert_eq!(cluster.name_node.count("getBlockLocations"), reads);
-    // A machine that stands still for seconds makes an idle connection expire.
-    assert!(cluster.data_node.state.connections.load(SeqCst) <= 3);
+    // Two, unless a machine that stands still for seconds lets idle ones expire.
+    assert!(cluster.data_node.state.connections.load(SeqCst) <= 6);
+}
+
+#[tokio::test]
+async fn the_next_block_is_asked_for_ahead_and_its_failure_costs_nothing() {
+    const HALF: u64 = 100 * 1024;
+    let bad = DataNode::failing_from(0, Fault::Raw(Vec::new()));
+    let bad_port = bad.server.port;
+    let cluster = Cluster::answering("getBlockLocations", move |good| {
+        let blocks = [block(0, HALF, &[good]), block(HALF, FILE_SIZE - HALF, &[bad_port, good])];
+        Reply::Message(locations(FILE_SIZE, &blocks))
+    });
+    let connection = cluster.connect(without_retries()).await;
+    assert!(read_range(&connection, 0..HALF).await.unwrap() == content(0, HALF));
+    assert_eq!(bad.state.connections.load(SeqCst), 0);
+
+    let mut reader = connection.read("file").await.unwrap();
+    let first = reader.chunk().await.unwrap().unwrap();
+    eventually("it is asked", async || bad.state.connections.load(SeqCst) == 1).await;
+    assert!([first, reader.bytes().await.unwrap()].concat() == content(0, FILE_SIZE));
+    assert_eq!(cluster.name_node.count("getBlockLocations"), 2);
 }
 
 #[tokio::test]
