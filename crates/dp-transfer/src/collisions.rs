@@ -1,6 +1,6 @@
 //! Names that are one file in a target that ignores case.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use dp_fs::{FilePath, Result};
 use unicode_normalization::UnicodeNormalization;
@@ -14,6 +14,13 @@ pub(crate) fn fold(name: &str) -> String {
     } else {
         name.to_uppercase().to_lowercase().nfc().collect()
     }
+}
+
+/// Tells of each name in turn whether it has no earlier twin. It is far lighter than [`Twins`].
+pub(crate) fn first_of_their_twins(target: &Place) -> impl FnMut(&FilePath) -> bool + use<> {
+    let (keeps_case_apart, mut seen) =
+        (target.connection.capabilities().case_sensitive, HashSet::new());
+    move |name| keeps_case_apart || seen.insert(fold(name.as_str()))
 }
 
 /// The names of one run, by their folded form. It stays empty for a target that keeps case apart.

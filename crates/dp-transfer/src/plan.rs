@@ -1,6 +1,9 @@
 //! Looking at both ends, and refusing what is unsafe, before anything is changed.
 
+use std::pin::pin;
+
 use dp_fs::{ErrorKind, Result};
+use futures::future::{Either, ready, select};
 
 use crate::filter::Filter;
 use crate::tree::{Source, Tree};
@@ -20,15 +23,37 @@ pub(crate) struct Plan {
 impl Transfer {
     pub(crate) async fn plan(&self, filter: &Filter) -> Result<Plan> {
         let recursive = self.options.recursive || self.action == Action::Sync;
-        let plan = match Source::inspect(&self.source, recursive, filter, "read").await? {
-            Source::Tree(source) => self.plan_tree(source, filter).await?,
+        let (source, target) = self.look_at_both_ends(recursive, filter).await?;
+        let plan = match source {
+            Source::Tree(source) => self.plan_tree(source, target).await?,
             file => self.plan_file(file, filter).await?,
         };
         plan.source.require_files(&self.source, &self.options, filter)?;
         Ok(plan)
     }
 
-    async fn plan_tree(&self, source: Tree, filter: &Filter) -> Result<Plan> {
+    /// A sync lists its target meanwhile, and gives that up unless the source is a tree.
+    async fn look_at_both_ends(&self, recursive: bool, filter: &Filter) -> Result<(Source, Tree)> {
+        let source = pin!(Source::inspect(&self.source, recursive, filter, "read"));
+        let target = pin!(async {
+            match self.action {
+                Action::Sync => {
+                    Tree::list(&self.target, filter).await.map(Option::unwrap_or_default)
+                }
+                Action::Copy | Action::Move => Ok(Tree::default()),
+            }
+        });
+        let (source, target) = match select(source, target).await {
+            Either::Left((source, target)) => (source?, Either::Left(target)),
+            Either::Right((target, source)) => (source.await?, Either::Right(ready(target))),
+        };
+        match source {
+            Source::Tree(_) => Ok((source, target.await?)),
+            Source::File(_) => Ok((source, Tree::default())),
+        }
+    }
+
+    async fn plan_tree(&self, source: Tree, target: Tree) -> Result<Plan> {
         if self.source.is_known_within(&self.target) || self.target.is_known_within(&self.source) {
             return Err(aliases::overlap(&self.target));
         }
@@ -44,10 +69,7 @@ impl Transfer {
             );
             return Err(error.with_advice("if that is meant, set `allow-empty-source`"));
         }
-        let mut target = Tree::default();
-        if self.action == Action::Sync {
-            target = Tree::list(&self.target, filter).await?.unwrap_or_default();
-        }
+
         let (source_top, target_top) = (self.source.clone(), self.target.clone());
         let plan = Plan { source_top, source, target_top, target, single_target: None };
         if self.action == Action::Move || self.options.delete {

@@ -1,6 +1,7 @@
 //! Deleting from a target what its source lacks.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use dp_fs::FilePath;
 
@@ -17,7 +18,7 @@ pub(crate) async fn prune(
     observer: &dyn Observer,
     summary: &mut Summary,
 ) {
-    let twins = Twins::among(source.files.keys(), top);
+    let twins = LazyLock::new(|| Twins::among(source.files.keys(), top));
     // An object store lists no folders, so those that hold files are added.
     let mut wanted_folders: BTreeSet<FilePath> = source.folders.clone();
     for name in source.files.keys().chain(&source.folders) {

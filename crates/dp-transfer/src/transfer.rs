@@ -1,11 +1,11 @@
 use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use dp_fs::{ByteBudget, Error, ErrorKind, FilePath, Result};
+use dp_fs::{ByteBudget, Error, ErrorKind, FilePath, Metadata, Result};
 use tokio::sync::Semaphore;
 
-use crate::collisions::Twins;
+use crate::collisions::{Twins, first_of_their_twins};
 use crate::file::{FileTask, Run};
 use crate::filter::Filter;
 use crate::plan::Plan;
@@ -102,36 +102,39 @@ impl Transfer {
         });
         young.into_iter().for_each(|(name, _)| summary.record(observer, name, Outcome::Skipped));
 
-        let listed = Twins::among(plan.target.files.keys(), &self.target);
-        let task = |name: &FilePath| FileTask {
-            name: name.clone(),
-            source: plan.source_top.join(name),
-            metadata: plan.source.files[name].clone(),
-            target: plan.single_target.clone().unwrap_or_else(|| plan.target_top.join(name)),
-            existing: plan.target.files.get(name).cloned(),
-            is_listed_in_another_case: !listed.before(name).is_empty(),
-            in_the_way: plan
-                .target
-                .in_the_way(name)
-                .map(|(name, found)| (name.clone(), found.clone())),
-            reported: 0,
+        let listed = LazyLock::new(|| Twins::among(plan.target.files.keys(), &self.target));
+        let task = |(name, metadata): (&FilePath, &Metadata)| {
+            let existing = plan.target.files.get(name).cloned();
+            let in_the_way = existing.is_none().then(|| plan.target.in_the_way(name)).flatten();
+            FileTask {
+                name: name.clone(),
+                source: plan.source_top.join(name),
+                metadata: metadata.clone(),
+                target: plan.single_target.clone().unwrap_or_else(|| plan.target_top.join(name)),
+                is_listed_in_another_case: existing.is_none() && !listed.before(name).is_empty(),
+                existing,
+                in_the_way: in_the_way.map(|(name, found)| (name.clone(), found.clone())),
+                reported: 0,
+            }
         };
         let mut workers = Workers::new(self.shared_by_files(), self.parallelism(), summary);
-        let twins = Twins::among(files.iter().map(|(name, _)| *name), &self.target);
-        let (first, later): (Vec<_>, Vec<_>) =
-            files.iter().map(|(name, _)| *name).partition(|name| twins.before(name).is_empty());
+        let twins =
+            LazyLock::new(|| Twins::among(files.iter().map(|(name, _)| *name), &self.target));
+        let (first, later): (Vec<_>, Vec<_>) = {
+            let mut is_first = first_of_their_twins(&self.target);
+            files.iter().copied().partition(|(name, _)| is_first(name))
+        };
         // A link has to be read before the file that it points to has moved away.
-        let (links, files): (Vec<_>, Vec<_>) = first
-            .into_iter()
-            .partition(|name| self.action == Action::Move && plan.source.files[name].is_link);
-        for names in [links, files] {
+        let (links, plain): (Vec<_>, Vec<_>) =
+            first.into_iter().partition(|(_, file)| self.action == Action::Move && file.is_link);
+        for group in [links, plain] {
             workers.finish().await;
-            for name in names {
-                workers.start(task(name)).await;
+            for file in group {
+                workers.start(task(file)).await;
             }
         }
         // Only once its twin is written can the target show whether it tells the two apart.
-        for name in later {
+        for file @ (name, _) in later {
             workers.finish().await;
             let collides = |twin| {
                 let message = format!("the target takes it for the same file as `{twin}`");
@@ -142,7 +145,7 @@ impl Transfer {
                 .await
                 .and_then(|twin| twin.map(collides).map_or(Ok(()), Err))
             {
-                Ok(()) => workers.start(task(name)).await,
+                Ok(()) => workers.start(task(file)).await,
                 Err(error) => workers.record(name, Outcome::Failed(error)),
             }
         }
