@@ -22,6 +22,7 @@ use crate::signals::Signals;
 fn main() -> ExitCode {
     let outcome = Args::read().and_then(|args| {
         logging::start();
+        keep_freed_buffers();
         // The other half of the cores is for the threads that read and write local files.
         let workers =
             std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
@@ -47,4 +48,10 @@ async fn run(Args { common, command }: Args) -> Result<(), Failure> {
         () = context.close() => outcome,
         interrupted = signals.next() => Err(interrupted),
     }
+}
+
+/// glibc hands memory back to the system once twice its largest freed block lies unused. With only
+/// chunks to go by, it would do so all through a transfer, and map the pages again each time.
+fn keep_freed_buffers() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
 }
