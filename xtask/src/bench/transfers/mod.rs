@@ -7,6 +7,7 @@ mod race;
 mod server;
 
 use std::fs::{self, File};
+use std::hint::black_box;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -30,6 +31,7 @@ const CASES: [(Files, Direction); 4] = [
     (Files::SMALL, Direction::Up),
     (Files::SMALL, Direction::Down),
 ];
+const WARM_BYTES: usize = 768 << 20;
 const UNCHANGED: Files = Files { count: 100_000, size: 1024 };
 /// How long a peer may always run. One that takes a file at a time needs minutes on a long path.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -173,6 +175,8 @@ impl Bench<'_> {
     fn measure(&self, command: &Command, limit: Duration) -> Result<Option<Usage>> {
         // No run pays for writing out what the one before left in memory.
         rustix::fs::syncfs(File::open(self.scratch)?)?;
+        // A virtual machine's host takes back pages that lie free, and then lends them slowly.
+        drop(black_box(vec![1_u8; WARM_BYTES]));
         measure(command, limit)
     }
 
