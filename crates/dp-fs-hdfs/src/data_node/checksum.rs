@@ -50,7 +50,7 @@ impl Checksum {
         let sums = sums.as_chunks().0;
         match (self.algorithm, self.chunk_size) {
             (NONE, _) => true,
-            // One long CRC takes a third of the time of many short ones.
+            // One long CRC is much quicker than many short ones.
             (CRC32C, USUAL_CHUNK) if data.len() == sums.len() * USUAL_CHUNK => {
                 crc_fast::crc32_iscsi(data) == joined(sums)
             }
