@@ -7,7 +7,7 @@ mod race;
 mod server;
 
 use std::fs::{self, File};
-use std::hint::black_box;
+use std::io::Write;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -31,7 +31,7 @@ const CASES: [(Files, Direction); 4] = [
     (Files::SMALL, Direction::Up),
     (Files::SMALL, Direction::Down),
 ];
-const WARM_BYTES: usize = 768 << 20;
+const WARM_BYTES: usize = 640 << 20;
 const UNCHANGED: Files = Files { count: 100_000, size: 1024 };
 /// How long a peer may always run. One that takes a file at a time needs minutes on a long path.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -120,7 +120,7 @@ impl Bench<'_> {
         let entrants = self.chosen(&[Client::Dp, Client::Rclone]);
         let race =
             Race::run(&entrants, self.selection.runs, race::LONGEST_RUN, |client, limit| {
-                self.measure(&clients.sync(client, &local, remote), limit)
+                self.measure(UNCHANGED, &clients.sync(client, &local, remote), limit)
             })?;
         clients.verify(UNCHANGED, &local, remote)?;
         print_case(server, &UNCHANGED.label(), &race.cells());
@@ -142,7 +142,7 @@ impl Bench<'_> {
             return Race::run(entrants, runs, patience, |client, limit| {
                 let remote = format!("{}-{:x}", client.name(), fastrand::u32(..));
                 let copy = clients.copy(client, direction, files, &originals, &remote)?;
-                let usage = self.measure(&copy, limit)?;
+                let usage = self.measure(files, &copy, limit)?;
                 if usage.is_some() {
                     direct.verify(files, &originals, &remote)?;
                     direct.remove(&remote)?;
@@ -153,7 +153,7 @@ impl Bench<'_> {
         self.seed(clients.server, files, "source")?;
         let race = Race::run(entrants, runs, patience, |client, limit| {
             let copy = clients.copy(client, direction, files, &copies, "source")?;
-            let usage = self.measure(&copy, limit)?;
+            let usage = self.measure(files, &copy, limit)?;
             if usage.is_some() {
                 files.verify(&originals, &copies)?;
             }
@@ -172,12 +172,19 @@ impl Bench<'_> {
         measure(&copy, race::LONGEST_RUN)?.map(drop).context("dp ran out of time")
     }
 
-    fn measure(&self, command: &Command, limit: Duration) -> Result<Option<Usage>> {
+    fn measure(&self, files: Files, command: &Command, limit: Duration) -> Result<Option<Usage>> {
         // No run pays for writing out what the one before left in memory.
         rustix::fs::syncfs(File::open(self.scratch)?)?;
-        // A virtual machine's host takes back pages that lie free, and then lends them slowly.
-        drop(black_box(vec![1_u8; WARM_BYTES]));
+        if files.count == 1 {
+            self.warm_free_memory()?;
+        }
         measure(command, limit)
+    }
+
+    /// A virtual machine's host takes back pages that lie free, and then lends them slowly. A
+    /// program's memory and a file's cache draw on different ones.
+    fn warm_free_memory(&self) -> Result<()> {
+        Ok(tempfile::tempfile_in(self.scratch)?.write_all(&vec![1; WARM_BYTES])?)
     }
 
     /// The folder with `files`, which are written when first needed.
