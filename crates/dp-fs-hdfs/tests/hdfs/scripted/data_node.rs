@@ -141,7 +141,8 @@ impl Transfer<'_> {
             }
         }
         self.reply(&delimited(fields().number(1, 0)))?;
-        while request.stage != CLOSE_RECOVERY {
+        let mut is_closed = request.stage == CLOSE_RECOVERY;
+        while !is_closed {
             let payload = read_length(&mut self.socket, 4)?;
             let header = read_length(&mut self.socket, 2)?;
             let header = PacketHeader::decode(&read_bytes(&mut self.socket, header)?[..])?;
@@ -153,9 +154,7 @@ impl Transfer<'_> {
             });
             let statuses = [vec![0], downstream.unwrap_or(vec![1])].concat();
             self.reply(&acknowledgement(header.number, &statuses))?;
-            if header.is_last {
-                break;
-            }
+            is_closed = header.is_last;
         }
         Ok(())
     }
