@@ -23,7 +23,9 @@ use tempfile::TempDir;
 pub(crate) const S3_SECRET: &str = "first-secret";
 
 /// A running server, as the file system that starts at a given root.
-pub(crate) struct Backend(Box<dyn Fn(&str) -> Arc<dyn FileSystem>>);
+pub(crate) struct Backend(Box<AtRoot>);
+
+type AtRoot = dyn Fn(&str) -> Arc<dyn FileSystem>;
 
 impl Backend {
     fn new<F: FileSystem + 'static>(at_root: impl Fn(&str) -> F + 'static) -> Self {
