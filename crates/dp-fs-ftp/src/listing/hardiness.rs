@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use suppaftp::list::ListParser;
 
 use super::*;
-use crate::list::LONGEST_LINE;
+use crate::list::items::LONGEST_LINE;
 
 fn parse_any(line: &[u8]) -> impl Iterator<Item = Item> {
     [parse_facts(line), parse_list_line(line, SystemTime::now())].into_iter().flatten()

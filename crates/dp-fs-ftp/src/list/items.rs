@@ -1,16 +1,13 @@
-//! Listing a folder.
+//! The lines of one listing, and whether they are all of it.
 
-use std::collections::HashSet;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Instant, SystemTime};
+use std::time::SystemTime;
 
 use bytes::BytesMut;
-use dp_fs::connector::{Listed, More, Page};
-use dp_fs::{Error, ErrorKind, FilePath, Metadata, Result};
-use futures::{StreamExt, stream};
+use dp_fs::{Error, ErrorKind, FilePath, Result};
 
 use crate::error::broken;
-use crate::listing::{self, Item, Kind};
+use crate::listing::{self, Item};
 use crate::reply::{Reply, without_line_end};
 use crate::session::FtpSession;
 use crate::transfer::{Transfer, confirmed};
@@ -18,169 +15,37 @@ use crate::transfer::{Transfer, confirmed};
 pub(crate) const LONGEST_LINE: usize = 8 * 1024;
 const MOST_LINES: usize = 1_000_000;
 const MOST_BYTES: usize = 128 * 1024 * 1024;
-/// How Pure-FTPd names an upload that it has not finished with.
-const SERVERS_DRAFTS: [&[u8]; 2] = [b".pureftpd-upload.", b".pureftpd-rename."];
 const BUFFER_SIZE: usize = 64 * 1024;
-/// A smaller listing is read whole, and frees its session before the caller sees an entry.
-const BATCH_SIZE: usize = 1000;
 /// If this many repeats of a listing end abruptly too, that is the server's habit and no cut.
 const MOST_REPEATS: usize = 4;
 
-pub(crate) async fn first_page(session: &FtpSession, folder: &FilePath) -> Result<Page> {
-    let items = Items::open(session, folder).await?;
-    let mut lister = Lister { items, folder: folder.clone(), incomplete: Vec::new(), links: None };
-    let entries = lister.next_batch().await?;
-    if lister.is_done() {
-        return Ok(Page { entries, more: More::Done });
-    }
-    let batches = stream::try_unfold(lister, |mut lister| async move {
-        if lister.is_done() {
-            return Ok(None);
-        }
-        Ok(Some((lister.next_batch().await?, lister)))
-    });
-    Ok(Page { entries, more: More::Stream(batches.boxed()) })
-}
-
-pub(crate) async fn has_entries(session: &FtpSession, folder: &FilePath) -> Result<bool> {
-    Ok(Items::open(session, folder).await?.search(|_| true).await?.is_some())
-}
-
-/// Describes a file on a server that has neither `MLST` nor `SIZE`.
-pub(crate) async fn find_in_parent(
-    session: &FtpSession,
-    path: &FilePath,
-) -> Result<Option<Metadata>> {
-    if session.enter(&path.parent().unwrap_or_default()).await?.is_err() {
-        return Ok(None);
-    }
-    let name = path.name().unwrap_or_default().as_bytes();
-    match Items::of_current_folder(session).await?.search(|item| item.name == name).await? {
-        Some(item) => Ok(Some(item.with_exact_time(session.modified(path).await?).metadata())),
-        None => Ok(None),
-    }
-}
-
-/// Turns items into entries, and asks for what a listing leaves out.
-struct Lister {
-    items: Items,
-    folder: FilePath,
-    /// These wait for the end of the transfer, until which the server takes no commands.
-    incomplete: Vec<Item>,
-    /// The names that `LIST` shows as links, once it has been asked.
-    links: Option<HashSet<Vec<u8>>>,
-}
-
-impl Lister {
-    fn is_done(&self) -> bool {
-        self.items.transfer.is_none() && self.incomplete.is_empty()
-    }
-
-    async fn next_batch(&mut self) -> Result<Vec<Listed>> {
-        let (started, patience) = (Instant::now(), self.items.session.settings.timeout / 4);
-        let mut batch = Vec::new();
-        while batch.len() < BATCH_SIZE && started.elapsed() < patience {
-            match self.items.next().await? {
-                Some(item) if SERVERS_DRAFTS.iter().any(|draft| item.name.starts_with(draft)) => {}
-                Some(item) if item.is_complete() && !self.may_be_linked_folder(&item) => {
-                    let metadata = item.metadata();
-                    batch.push(Listed::new(item.name, metadata));
-                }
-                Some(item) => self.incomplete.push(item),
-                None => match self.incomplete.pop() {
-                    Some(item) => batch.push(self.complete(item).await?),
-                    None => break,
-                },
-            }
-        }
-        Ok(batch)
-    }
-
-    /// pyftpdlib's `MLSD` calls a link to a folder a folder, and a recursive delete would enter it.
-    fn may_be_linked_folder(&self, item: &Item) -> bool {
-        item.kind == Kind::Folder && self.items.command == Items::WITH_FACTS
-    }
-
-    async fn is_shown_as_link(&mut self, name: &[u8]) -> Result<bool> {
-        if self.links.is_none() {
-            let session = &self.items.session;
-            let mut links = HashSet::new();
-            let listed = async {
-                session.enter(&self.folder).await?.map_err(|refusal| refusal.refusal())?;
-                let mut items = Items::listed_by(session, Items::WITH_HIDDEN).await?;
-                while let Some(item) = items.next().await? {
-                    links.extend((item.kind == Kind::Link).then_some(item.name));
-                }
-                Result::<()>::Ok(())
-            };
-            // A server whose `LIST` cannot be had or read has only its `MLSD` to go by.
-            if let Err(error) = listed.await
-                && error.kind() == ErrorKind::Temporary
-            {
-                return Err(error);
-            }
-            self.links = Some(links);
-        }
-        Ok(self.links.as_ref().is_some_and(|links| links.contains(name)))
-    }
-
-    async fn complete(&mut self, item: Item) -> Result<Listed> {
-        if self.may_be_linked_folder(&item) {
-            let metadata = item.metadata().with_link(self.is_shown_as_link(&item.name).await?);
-            return Ok(Listed::new(item.name, metadata));
-        }
-        let name = item.name.clone();
-        let listed = item.metadata();
-        let is_link = item.kind == Kind::Link;
-        let metadata = match self.look_up(item).await {
-            Err(error)
-                if matches!(error.kind(), ErrorKind::InvalidName | ErrorKind::PermissionDenied) =>
-            {
-                None
-            }
-            found => found?,
-        };
-        Ok(Listed::new(name, metadata.unwrap_or(listed).with_link(is_link)))
-    }
-
-    async fn look_up(&self, item: Item) -> Result<Option<Metadata>> {
-        let session = &self.items.session;
-        let Ok(name) = str::from_utf8(&item.name) else { return Ok(None) };
-        let path = self.folder.child(name)?;
-        if item.kind == Kind::File && item.size.is_some() {
-            return Ok(Some(item.with_exact_time(session.modified(&path).await?).metadata()));
-        }
-        session.find(&path).await
-    }
-}
-
 /// The items of one listing, without the folder itself and its parent.
-struct Items {
-    session: FtpSession,
-    command: &'static str,
+pub(super) struct Items {
+    pub(super) session: FtpSession,
+    pub(super) command: &'static str,
     /// `None` once the server has confirmed the end.
-    transfer: Option<Transfer>,
+    pub(super) transfer: Option<Transfer>,
     buffer: BytesMut,
     lines: usize,
     bytes: usize,
 }
 
 impl Items {
-    const WITH_FACTS: &str = "MLSD";
+    pub(super) const WITH_FACTS: &str = "MLSD";
     /// Without the option, vsftpd and others leave out names that start with a dot.
-    const WITH_HIDDEN: &str = "LIST -a";
+    pub(super) const WITH_HIDDEN: &str = "LIST -a";
     const PLAIN: &str = "LIST";
 
     /// Enters the folder first. That proves that it exists, where a listing may just be empty, and
     /// keeps its name out of `LIST`, which would take it for a pattern.
-    async fn open(session: &FtpSession, folder: &FilePath) -> Result<Self> {
+    pub(super) async fn open(session: &FtpSession, folder: &FilePath) -> Result<Self> {
         match session.enter(folder).await? {
             Ok(_) => Self::of_current_folder(session).await,
             Err(refusal) => Err(session.explain(&refusal, folder, true).await),
         }
     }
 
-    async fn of_current_folder(session: &FtpSession) -> Result<Self> {
+    pub(super) async fn of_current_folder(session: &FtpSession) -> Result<Self> {
         Self::listed_by(
             session,
             if session.features.has_facts { Self::WITH_FACTS } else { Self::WITH_HIDDEN },
@@ -188,7 +53,7 @@ impl Items {
         .await
     }
 
-    async fn listed_by(session: &FtpSession, command: &'static str) -> Result<Self> {
+    pub(super) async fn listed_by(session: &FtpSession, command: &'static str) -> Result<Self> {
         let mut items = Self {
             session: session.clone(),
             command,
@@ -219,7 +84,7 @@ impl Items {
         }
     }
 
-    async fn search(mut self, wanted: impl Fn(&Item) -> bool) -> Result<Option<Item>> {
+    pub(super) async fn search(mut self, wanted: impl Fn(&Item) -> bool) -> Result<Option<Item>> {
         let mut found = None;
         // Read to the end, which keeps the session usable.
         while let Some(item) = self.next().await? {
@@ -228,7 +93,7 @@ impl Items {
         Ok(found)
     }
 
-    async fn next(&mut self) -> Result<Option<Item>> {
+    pub(super) async fn next(&mut self) -> Result<Option<Item>> {
         while let Some(line) = self.next_line().await? {
             let line = without_line_end(&line);
             let item = match self.command {
