@@ -27,6 +27,9 @@ pub(crate) fn from_library(error: FtpError) -> Error {
         FtpError::UnexpectedResponse(response) => {
             Reply::parse(response.body).map_or_else(|error| error, |reply| reply.refusal())
         }
+        // The library says the same of a reply that was cut off within its code.
+        FtpError::BadResponse => broken("the reply was cut off, or is not FTP")
+            .with_advice("check that an FTP server listens on this port"),
         other => malformed(other).with_advice("check that an FTP server listens on this port"),
     }
 }

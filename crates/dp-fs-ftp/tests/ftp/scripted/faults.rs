@@ -52,6 +52,14 @@ async fn a_broken_reply_to_any_command_is_an_error() {
 }
 
 #[tokio::test]
+async fn a_reply_that_is_cut_within_its_code_is_temporary() {
+    for verb in [GREETING, "SIZE"] {
+        let server = Scripted::on(verb, |peer| (peer.send(b"22"), peer.hang_up()).1);
+        assert_eq!(use_everything(server.client()).await.unwrap_err().kind(), ErrorKind::Temporary);
+    }
+}
+
+#[tokio::test]
 async fn a_well_formed_reply_that_makes_no_sense_is_an_error() {
     for (verb, reply) in [
         ("PWD", "257 no quotes"),
