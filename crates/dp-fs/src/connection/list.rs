@@ -188,7 +188,7 @@ impl Pages {
             }
             Rest::Stream(mut batches, lease) => {
                 let batch =
-                    lease.run(self.connection.settings().timeout, batches.try_next()).await?;
+                    lease.carry_on(self.connection.settings().timeout, batches.try_next()).await?;
                 if batch.is_some() {
                     self.rest = Rest::Stream(batches, lease);
                 }

@@ -80,6 +80,19 @@ impl Lease {
         }
     }
 
+    /// Like `run`, for the next step of a stream. A refusal here ends only this session, and the
+    /// next login shows whether there are newer credentials.
+    pub(crate) async fn carry_on<T>(
+        &self,
+        timeout: Duration,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        self.run(timeout, work).await.map_err(|error| match error.kind() {
+            ErrorKind::Unauthenticated => error.with_kind(ErrorKind::Temporary),
+            _ => error,
+        })
+    }
+
     /// Where every request is a login, learns from `result` whether the credentials work.
     fn judge<T>(&self, slot: &Arc<Slot>, identity: &Identity, result: Result<T>) -> Result<T> {
         let has_expired = || identity.credentials.is_expired_at(SystemTime::now());

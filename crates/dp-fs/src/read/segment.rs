@@ -80,7 +80,7 @@ impl Segment {
 
     async fn receive(&mut self, reply: &mut Reply) -> Result<Bytes> {
         let body = &mut reply.body;
-        let mut chunk = (reply.lease.run(self.source.connection.settings().timeout, async {
+        let mut chunk = (reply.lease.carry_on(self.source.connection.settings().timeout, async {
             loop {
                 match body.chunk().await? {
                     Some(chunk) if chunk.is_empty() => tokio::task::yield_now().await,
@@ -133,7 +133,7 @@ impl Segment {
         if let Some(reply) = self.reply.take().filter(|reply| reply.end == self.remaining.end) {
             // Every byte is here, so a connection that breaks now has cost nothing.
             let finished =
-                reply.lease.run(connection.settings().timeout, reply.body.finish()).await;
+                reply.lease.carry_on(connection.settings().timeout, reply.body.finish()).await;
             now = allow(ErrorKind::Temporary, finished)?.flatten();
         }
         if !self.source.is_weak() {

@@ -113,13 +113,13 @@ impl Draft<'_> {
         while let Some(bytes) = next {
             size += bytes.len() as u64;
             feed.unless_abandoned(
-                lease.run(settings.timeout_to_send(bytes.len()), writer.write(bytes)),
+                lease.carry_on(settings.timeout_to_send(bytes.len()), writer.write(bytes)),
             )
             .await?;
             next = feed.next(WRITE_SIZE).await?;
         }
         let stored = feed
-            .unless_abandoned(lease.run(settings.timeout_to_process(size), writer.finish()))
+            .unless_abandoned(lease.carry_on(settings.timeout_to_process(size), writer.finish()))
             .await?;
         Ok((size, stored))
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-use dp_fs::ErrorKind;
+use dp_fs::{Error, ErrorKind};
 use dp_fs_conformance::{MemoryServer, Moment};
 
 use crate::faults::{fail, reset};
@@ -49,4 +49,16 @@ async fn one_failed_login_does_not_keep_a_copy_from_its_second_session() {
         fail(&server, Moment::Before, "login", failures, reset());
         assert_eq!(connection.copy("file", "copy").await.map_err(|error| error.kind()), outcome);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_session_that_is_refused_in_the_middle_of_a_stream_is_a_passing_fault() {
+    let (server, refusal) = (MemoryServer::default(), Error::new(ErrorKind::Unauthenticated, "no"));
+    let (connection, bytes) = (server.connect().await, vec![1; 3_000_000]);
+    fail(&server, Moment::Before, "write", 1..2, refusal.clone());
+    let broken = connection.put("file", bytes.clone()).await;
+    assert_eq!(broken.unwrap_err().kind(), ErrorKind::Temporary);
+    connection.put("file", bytes.clone()).await.unwrap();
+    fail(&server, Moment::Before, "receive", 1..2, refusal);
+    assert!(connection.read_bytes("file").await.unwrap() == bytes);
 }
