@@ -99,8 +99,11 @@ pub(crate) async fn refuse_same_file(source: &Place, target: &Place) -> Result<(
 async fn is_one_folder(source: &Place, target: &Place) -> Result<bool> {
     let mark = FilePath::parse(&format!(".dp-probe-{:016x}", fastrand::u64(..)))?;
     let written = target.path.join(&mark);
-    target.connection.put(&written, "").await?;
-    let seen = source.join(&mark).find().await;
-    target.connection.delete(&written).await?;
-    Ok(seen?.is_some())
+    let seen = match target.connection.put(&written, "").await {
+        Ok(_) => source.join(&mark).find().await,
+        // It may be there all the same.
+        Err(error) => Err(error),
+    };
+    let deleted = target.connection.delete(&written).await;
+    Ok(seen.and_then(|seen| deleted.map(|()| seen))?.is_some())
 }

@@ -1,4 +1,4 @@
-//! A connection that is lost while a large file goes into a file server.
+//! A connection that is lost while a file goes into a file server.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
@@ -39,4 +39,18 @@ async fn a_pipe_says_that_it_must_be_sent_again_and_leaves_the_old_file() {
         "cannot write `target`: connection reset; a stream cannot be read twice, so send it again"
     );
     assert_eq!(server.read_bytes("target").await.unwrap(), "old");
+}
+
+#[tokio::test]
+async fn a_probe_whose_writing_had_no_clear_outcome_is_deleted() {
+    let ((_, source), (server, target)) = (server().await, server().await);
+    fill(&source, &["file"]).await;
+    fill(&target, &["file"]).await;
+    server.script(|moment, asked| match moment == Moment::After && asked.starts_with("rename") {
+        true => Err(Error::new(ErrorKind::Other, "no clear answer")),
+        false => Ok(()),
+    });
+    let moved = run(Action::Move, (&source, "file"), (&target, "file"), Options::default());
+    assert_eq!(counts(moved.await), (0, 0, 0, 1));
+    assert_eq!(server.file_names(), ["file"]);
 }
