@@ -52,6 +52,10 @@ fn install_servers() -> Result<Vec<MissingServer>> {
             }
         }
     }
+    #[cfg(target_os = "linux")]
+    if let Err(reason) = dp_testkit::SmallDisk::probe() {
+        missing.push(MissingServer { name: dp_testkit::SmallDisk::TEST_NAME, reason });
+    }
     ensure!(missing.is_empty() || !in_ci, "with CI=true no server may be left out");
     Ok(missing)
 }

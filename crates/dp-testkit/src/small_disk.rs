@@ -21,6 +21,19 @@ pub struct SmallDisk {
 }
 
 impl SmallDisk {
+    /// What a test that uses one has in its name, so that it can be left out.
+    pub const TEST_NAME: &str = "full_disk";
+
+    /// Says why this machine cannot have one, if it cannot.
+    pub fn probe() -> anyhow::Result<()> {
+        let folder = tempfile::tempdir()?;
+        in_new_namespace()
+            .args(["mount", "-t", "tmpfs", "tmpfs"])
+            .arg(folder.path())
+            .run()
+            .map(drop)
+    }
+
     /// Runs the current test again in a mount namespace of its own, where it calls `test`.
     pub fn run(test: impl FnOnce(&Self)) {
         let Some(outer) = env::var_os(OUTER_NAMESPACE) else { return rerun_in_namespace() };
@@ -57,17 +70,22 @@ fn namespace() -> PathBuf {
     fs::read_link("/proc/self/ns/mnt").expect("Linux shows the mount namespace")
 }
 
+fn in_new_namespace() -> Command {
+    let mut unshare = Command::new("unshare");
+    if !rustix::process::geteuid().is_root() {
+        unshare.args(["--map-current-user", "--keep-caps"]);
+    }
+    unshare.args(["--mount", "--propagation=private"]);
+    unshare
+}
+
 fn rerun_in_namespace() {
     let folder = tempfile::tempdir().expect("a temporary folder is made");
     for name in ["disk", "outside"] {
         fs::create_dir(folder.path().join(name)).expect("a folder is made");
     }
-    let (test, mut unshare) = (this_test(), Command::new("unshare"));
-    if !rustix::process::geteuid().is_root() {
-        unshare.args(["--map-current-user", "--keep-caps"]);
-    }
+    let (test, mut unshare) = (this_test(), in_new_namespace());
     unshare
-        .args(["--mount", "--propagation=private"])
         .arg(test.get_program())
         .args(test.get_args())
         .env_clear()

@@ -55,6 +55,6 @@ connector!(proftpd: Ftp, #[ignore = "needs ProFTPD: cargo xtask test"] a_full_di
 
 #[test]
 #[ignore = "needs a mount namespace: cargo xtask test"]
-fn a_full_local_disk_is_reported() {
+fn a_full_disk_under_a_local_target_is_reported() {
     full_disk::under_the_local_target::<servers::Dropbox>();
 }

@@ -10,17 +10,18 @@ use dp_transfer::Action;
 use super::job::{DOWN, Job, Sides, UP, WITHIN, is_clear_about_the_network};
 use super::rig::Errors;
 
-type Group = (&'static str, fn(&Job) -> bool);
+/// A name, the percentage that must succeed, and which transfers belong to it.
+type Group = (&'static str, usize, fn(&Job) -> bool);
 
-/// Most transfers of each group must succeed.
 const GROUPS: [Group; 7] = [
-    ("transfers", |_| true),
-    ("uploads", |job| job.sides == UP),
-    ("downloads", |job| job.sides == DOWN),
-    ("within the server", |job| job.sides == WITHIN),
-    ("overwrites", |job| job.files[0].replaces),
-    ("moves", |job| job.action == Action::Move),
-    ("over 8 MiB", |job| job.files[0].size > ByteBudget::PART_SIZE),
+    ("transfers", 75, |_| true),
+    ("uploads", 60, |job| job.sides == UP),
+    ("downloads", 60, |job| job.sides == DOWN),
+    ("within the server", 60, |job| job.sides == WITHIN),
+    ("overwrites", 60, |job| job.files[0].replaces),
+    ("moves", 60, |job| job.action == Action::Move),
+    // These meet the faults of all that run beside them, and a pipe has only one attempt.
+    ("over 8 MiB", 30, |job| job.files[0].size > ByteBudget::PART_SIZE),
 ];
 /// A smaller group may fail by bad luck.
 const FAIR_SAMPLE: usize = 16;
@@ -35,14 +36,14 @@ pub(super) struct Tally {
     rotations: usize,
     refused_secrets: usize,
     store_outages: usize,
-    hidden_leftovers: usize,
+    leftovers: usize,
 }
 
 impl Tally {
     /// `errors` is `None` for a job that hung.
     pub(super) fn record(&mut self, job: &Job, errors: Option<Errors>, sides: &mut Sides) {
         let has_succeeded = errors.as_ref().is_some_and(Vec::is_empty);
-        for ((_, holds), (succeeded, all)) in GROUPS.iter().zip(&mut self.groups) {
+        for ((_, _, holds), (succeeded, all)) in GROUPS.iter().zip(&mut self.groups) {
             *succeeded += usize::from(holds(job) && has_succeeded);
             *all += usize::from(holds(job));
         }
@@ -64,8 +65,9 @@ impl Tally {
     /// Takes the files that belong to no job.
     pub(super) fn record_leftovers(&mut self, sides: &Sides) {
         for name in sides.iter().flat_map(BTreeMap::keys) {
-            match name.contains("/.dp-part-") {
-                true => self.hidden_leftovers += 1,
+            // A server that is out of reach cannot be asked to delete them.
+            match name.contains("/.dp-part-") || name.contains("/.dp-probe-") {
+                true => self.leftovers += 1,
                 false => self.faults.push(format!("{name} should not be there")),
             }
         }
@@ -79,14 +81,12 @@ impl Tally {
 
     /// Prints the tally, and panics unless the soak has proved what it is for.
     pub(super) fn conclude(mut self, proxy: &FaultProxy, has_side_ports: bool, took: Duration) {
-        for ((name, _), (succeeded, all)) in GROUPS.iter().zip(self.groups) {
+        for ((name, percent, _), (succeeded, all)) in GROUPS.iter().zip(self.groups) {
             println!("{succeeded:>7} of {all} {name} succeeded");
-            if all >= FAIR_SAMPLE && succeeded * 2 <= all {
-                self.faults.push(format!("half of the {name} failed, or more"));
+            if all >= FAIR_SAMPLE && succeeded * 100 < all * percent {
+                self.faults.push(format!("under {percent}% of the {name} succeeded"));
             }
         }
-        let (succeeded, all) = self.groups[0];
-        self.faults.extend((succeeded * 4 < all * 3).then(|| "over a quarter failed".to_owned()));
         for (cause, count) in &self.clear_errors {
             println!("{count:>7} failed clearly to {cause}");
         }
@@ -104,7 +104,7 @@ impl Tally {
             println!("{count:>7} {name}");
             self.faults.extend((count == 0).then(|| format!("there were no {name}")));
         }
-        println!("{:>7} hidden files left for a clean-up", self.hidden_leftovers);
+        println!("{:>7} staged files or probes left", self.leftovers);
         let (faults, seconds) = (self.faults.len(), took.as_secs());
         println!("{faults:>7} wrong, half-published, hung or unclear, in {seconds} s");
         assert!(self.faults.is_empty(), "{}", self.faults.join("\n"));
