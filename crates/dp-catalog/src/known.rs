@@ -55,7 +55,7 @@ impl Known {
             return Ok(None);
         }
         let parent_id = parent.map(|parent| parent.id.as_str());
-        let load = async {
+        let load = || async {
             Ok(entities::find(&mut self.reader(), parent_id, kind, name).await?.map(Arc::new))
         };
         self.entities.or_load((parent_id.map(str::to_owned), kind, name.to_owned()), load).await

@@ -34,11 +34,16 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     }
 
     /// The value under `key`, or else the result of `load`, which is kept unless it is an error.
-    pub(crate) async fn or_load(&self, key: K, load: impl Future<Output = Result<V>>) -> Result<V> {
+    pub(crate) async fn or_load<F: Future<Output = Result<V>>>(
+        &self,
+        key: K,
+        load: impl FnOnce() -> F,
+    ) -> Result<V> {
         if let Some(value) = self.get(&key) {
             return Ok(value);
         }
-        let value = load.await?;
+        // Boxed, so that a hit does not carry the state of a miss.
+        let value = Box::pin(load()).await?;
         self.put(key, value.clone());
         Ok(value)
     }

@@ -28,7 +28,7 @@ enum Slot {
 /// - A grant is handed out only during the first half of its lifetime.
 /// - When it is full, the grant that was used longest ago goes.
 pub struct GrantCache {
-    answers: Mutex<LruCache<[u8; 32], Slot>>,
+    answers: Arc<Mutex<LruCache<[u8; 32], Slot>>>,
     clock: Arc<dyn Clock>,
 }
 
@@ -36,7 +36,8 @@ impl GrantCache {
     /// Keeps at most `capacity` grants, and at least one.
     pub fn new(capacity: usize) -> Self {
         let capacity = NonZeroUsize::new(capacity).unwrap_or(NonZeroUsize::MIN);
-        Self { answers: Mutex::new(LruCache::new(capacity)), clock: Arc::new(SystemClock) }
+        let answers = Arc::new(Mutex::new(LruCache::new(capacity)));
+        Self { answers, clock: Arc::new(SystemClock) }
     }
 
     /// Judges lifetimes by `clock`.
@@ -66,19 +67,26 @@ impl GrantCache {
         let key = request.digest(catalog_version);
         let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
         let asked_at = self.clock.now();
-        if let Some(slot) = answers.get_mut(&key)
-            && let Some(usable) = slot.usable(asked_at)
-        {
-            *slot = usable.clone();
-            return usable;
+        if let Some(slot) = answers.get(&key).filter(|slot| slot.is_usable(asked_at)) {
+            return slot.clone();
         }
         let (reply, answer) = watch::channel(None);
         answers.put(key, Slot::Asked(answer.clone()));
-        let (vendor, request) = (vendor.clone(), request.clone());
+        let (answers, vendor, request) =
+            (Arc::clone(&self.answers), vendor.clone(), request.clone());
         // Boxed, since glibc rarely reuses the aligned memory of a large task.
         tokio::spawn(Box::pin(async move {
             let issue = |grant| Arc::new(Issued::new(&grant, asked_at));
-            reply.send_replace(Some(vendor.vend(&request).await.map(issue)));
+            let outcome = vendor.vend(&request).await.map(issue);
+            if let Ok(issued) = &outcome {
+                let mut answers = answers.lock().unwrap_or_else(PoisonError::into_inner);
+                if let Some(slot) =
+                    answers.peek_mut(&key).filter(|s| s.waits_for(&reply.subscribe()))
+                {
+                    *slot = Slot::Issued(Arc::clone(issued));
+                }
+            }
+            reply.send_replace(Some(outcome));
         }));
         Slot::Asked(answer)
     }
@@ -92,19 +100,16 @@ async fn awaited(mut answer: Answer) -> Result<Arc<Issued>, VendingError> {
 }
 
 impl Slot {
-    /// What it has come to, unless that is a failure or too old.
-    fn usable(&self, now: SystemTime) -> Option<Self> {
-        let issued = match self {
-            Self::Issued(issued) => Arc::clone(issued),
-            Self::Asked(answer) => {
-                let is_running = answer.has_changed().is_ok();
-                let Some(given) = answer.borrow().clone() else {
-                    return is_running.then(|| self.clone());
-                };
-                given.ok()?
-            }
-        };
-        issued.has_half_its_lifetime(now).then_some(Self::Issued(issued))
+    fn is_usable(&self, now: SystemTime) -> bool {
+        match self {
+            Self::Issued(issued) => issued.has_half_its_lifetime(now),
+            // It is still being asked, and has neither failed nor been cut off.
+            Self::Asked(answer) => answer.has_changed().is_ok() && answer.borrow().is_none(),
+        }
+    }
+
+    fn waits_for(&self, asked: &Answer) -> bool {
+        matches!(self, Self::Asked(answer) if answer.same_channel(asked))
     }
 }
 

@@ -64,7 +64,7 @@ impl Rights {
         named_groups: &[String],
     ) -> Result<Arc<Self>> {
         let key = (user.id.clone(), named_groups.to_vec());
-        let load = async {
+        let load = || async {
             let sql = &mut known.reader();
             let mut groups = grants::holders(sql, &user, Kind::Group).await?;
             for name in named_groups {

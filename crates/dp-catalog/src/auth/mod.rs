@@ -41,7 +41,7 @@ impl Identity {
     }
 
     async fn of_token(known: &Known, key: TokenKey) -> Result<Self> {
-        let load = async {
+        let load = || async {
             tokens::find(&mut known.reader(), &key).await?.map(Arc::new).ok_or_else(unknown_token)
         };
         known.tokens.or_load(key.clone(), load).await.map(Self::Token)

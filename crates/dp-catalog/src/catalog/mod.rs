@@ -89,7 +89,7 @@ impl Catalog {
 
     /// The stored catalog. Its connections last for as long as its version does.
     pub(crate) async fn open(app: &Arc<App>, known: &Known, entity: &Entity) -> Result<Arc<Self>> {
-        let load = async {
+        let load = || async {
             let (row, properties) = stored(app, entity).await?;
             let version = format!("{}/{}", entity.id, row.version);
             if let Some(open) = app.catalogs.get(&entity.id).filter(|open| open.version == version)

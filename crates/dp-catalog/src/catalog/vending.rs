@@ -100,9 +100,9 @@ impl Visit<'_> {
         } else {
             // In a task of its own, so that a client cannot skip the record by hanging up.
             let audit = Arc::clone(&self.app.audit);
-            let recording = self.app.tasks.spawn(async move {
+            let recording = self.app.tasks.spawn(Box::pin(async move {
                 audit.record(&event).await.inspect_err(|_| vended.not_recorded())
-            });
+            }));
             recording.await.map_err(Error::internal)??;
         }
         self.app.metrics.count_vend(access);

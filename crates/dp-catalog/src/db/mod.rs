@@ -104,7 +104,7 @@ impl Db {
             Self::Sqlite(pool) => Ok(Sql::Sqlite(pool.begin_with("BEGIN IMMEDIATE").await?)),
             Self::Postgres(pool) => {
                 let begin = |connection| Transaction::begin(connection, None);
-                in_time(on_live_connection(pool, begin)).await.map(Sql::Postgres)
+                in_time(Box::pin(on_live_connection(pool, begin))).await.map(Sql::Postgres)
             }
         }
     }
@@ -148,7 +148,7 @@ pub(crate) enum Sql {
 impl Sql {
     pub(crate) async fn all<R: Row>(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<R>> {
         check(params)?;
-        in_time(self.fetch(sql, params)).await
+        in_time(Box::pin(self.fetch(sql, params))).await
     }
 
     async fn fetch<R: Row>(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<R>> {
@@ -187,7 +187,7 @@ impl Sql {
     /// Returns how many rows changed.
     pub(crate) async fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64> {
         check(params)?;
-        in_time(self.run(sql, params)).await
+        in_time(Box::pin(self.run(sql, params))).await
     }
 
     async fn run(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64> {

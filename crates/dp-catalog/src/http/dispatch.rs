@@ -49,12 +49,12 @@ pub(super) fn router(app: &Arc<App>) -> Router {
 
 async fn answer(app: Arc<App>, route: &'static Route, request: Request) -> Response {
     let started = Instant::now();
-    let work = respond(Arc::clone(&app), route, request);
+    // Boxed, since the router would copy it, and glibc rarely reuses a large task's aligned memory.
+    let work = Box::pin(respond(Arc::clone(&app), route, request));
     let mut response = match route.method {
         "GET" | "HEAD" => work.await,
-        // A change runs to its end even if the client hangs up. It is boxed, since glibc rarely
-        // reuses the aligned memory of a large task.
-        _ => (app.tasks.spawn(Box::pin(work)).await)
+        // A change runs to its end even if the client hangs up.
+        _ => (app.tasks.spawn(work).await)
             .unwrap_or_else(|panic| reply::failure(route.path, &Error::internal(panic))),
     };
     let headers = response.headers_mut();
