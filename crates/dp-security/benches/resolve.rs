@@ -30,7 +30,7 @@ fn main() {
     }
 }
 
-/// The nanoseconds for each call on the slowest of `threads`, which all call at once.
+/// The nanoseconds for each of a thread's calls, from the first start of any to the last end.
 fn round(resolver: &SharedResolver, threads: usize) -> f64 {
     let together = Barrier::new(threads);
     let caller = || {
@@ -43,12 +43,13 @@ fn round(resolver: &SharedResolver, threads: usize) -> f64 {
             for _ in 0..CALLS {
                 black_box(black_box(resolver).resolve().await.expect("the cache answers"));
             }
-            started.elapsed()
+            started..Instant::now()
         })
     };
-    let slowest = thread::scope(|scope| {
+    let spans: Vec<_> = thread::scope(|scope| {
         let callers: Vec<_> = (0..threads).map(|_| scope.spawn(caller)).collect();
-        callers.into_iter().map(|caller| caller.join().expect("no caller fails")).max()
+        callers.into_iter().map(|caller| caller.join().expect("no caller fails")).collect()
     });
-    slowest.unwrap_or_default().as_secs_f64() * 1e9 / f64::from(CALLS)
+    let lengths = spans.iter().flat_map(|a| spans.iter().map(|b| b.end.duration_since(a.start)));
+    lengths.max().unwrap_or_default().as_secs_f64() * 1e9 / f64::from(CALLS)
 }

@@ -26,23 +26,33 @@ const MANY_SNAPSHOTS: i64 = 10_000;
 const COMMITS_PER_TABLE: i64 = 50;
 const LEAST_RATIO: f64 = 0.2;
 const MOST_MIB: f64 = 64.0;
+const LOAD_COLUMNS: [&str; 9] = [
+    "Tables loaded",
+    "Loads/s",
+    "pgbench/s",
+    "Ratio",
+    "p99 ms",
+    "CPU µs a load",
+    "Peak MiB",
+    "Of it, code",
+    "Met: ratio, memory",
+];
 
 pub(super) fn run(server_binary: &Path) -> Result<()> {
     let rig = Rig::start(server_binary)?;
     prepare_pgbench(&rig.postgres)?;
-    let columns =
-        ["Tables", "Loads/s", "pgbench/s", "Ratio", "p99 ms", "CPU µs", "Peak MiB", "Met"];
-    print_head("loadTable with authorization and vending", &columns);
-
     let server = rig.server()?;
-    Table::create(&server.admin(), "one0")?.append(&server.admin(), 1..=10)?;
-    rig.reader(&server).load("one0")?;
-    compare_loads(&rig, &server, "one", 1)?;
-
     let admin = server.admin();
     let creates = rate(MANY_TABLES, |n| tables::create(&admin, &format!("many{n}"), 5))?;
+    Table::create(&admin, "one0")?.append(&admin, 1..=10)?;
+    drop(server);
+
+    let title = format!("loadTable with authorization and vending, among {MANY_TABLES} tables");
+    print_head(&title, &LOAD_COLUMNS);
     let server = rig.server()?;
     let reader = rig.reader(&server);
+    reader.load("one0")?;
+    compare_loads(&rig, &server, "one", 1)?;
     let first_loads = rate(MANY_TABLES, |n| reader.load(&format!("many{n}")).map(drop))?;
     compare_loads(&rig, &server, "many", MANY_TABLES)?;
     drop(server);
@@ -75,7 +85,10 @@ fn compare_loads(rig: &Rig, server: &Server, family: &str, count: usize) -> Resu
         format!("{p99:.1}"),
         format!("{cpu:.0}"),
         format!("{peak:.1}"),
-        (if ratio >= LEAST_RATIO && peak <= MOST_MIB { "yes" } else { "no" }).to_owned(),
+        format!("{:.1}", server.code_mib()?),
+        [ratio >= LEAST_RATIO, peak <= MOST_MIB]
+            .map(|met| if met { "yes" } else { "no" })
+            .join(", "),
     ]);
     Ok(())
 }

@@ -122,9 +122,18 @@ impl Server {
 
     /// The most resident memory that it has had.
     pub(super) fn peak_mib(&self) -> Result<f64> {
+        self.mib("VmHWM:")
+    }
+
+    /// The resident pages of the program and its libraries.
+    pub(super) fn code_mib(&self) -> Result<f64> {
+        self.mib("RssFile:")
+    }
+
+    fn mib(&self, field: &str) -> Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        Ok(peak.context("the server has stopped")?.trim().parse::<f64>()? / 1024.0)
+        let kib = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));
+        Ok(kib.context("the server has stopped")?.trim().parse::<f64>()? / 1024.0)
     }
 
     pub(super) fn cpu_time(&self) -> Result<Duration> {
