@@ -48,7 +48,7 @@ async fn put_beside_another(remote: &Remote, connection: &Connection, names: &[&
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
         for name in names {
-            connection.put(*name, "ours").await.unwrap();
+            connection.put(*name, "ours").await.expect("it is written");
         }
     };
     tokio::select! { () = writes => {}, _ = connection.put("other", "") => panic!("it stalls") }
