@@ -1,5 +1,6 @@
-mod contents;
+mod read;
 mod session;
+mod write;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -9,8 +9,8 @@ use dp_security::Credentials;
 use futures::StreamExt;
 use tempfile::TempPath;
 
-use super::blocking;
-use super::contents::{self, describe};
+use super::read::{self, describe};
+use super::{blocking, write};
 use crate::connector::{
     Authentication, Connector, CreateRequest, Download, FileWriter, Files, ListRequest, Listed,
     More, Page, ReadRequest, Session, Storage,
@@ -105,7 +105,7 @@ impl Session for LocalSession {
 
     async fn read(&self, path: &FilePath, request: ReadRequest<'_>) -> Result<Download> {
         let (path, range) = (self.native(path)?, request.range.clone());
-        blocking(move || contents::open(&path, &range)).await
+        blocking(move || read::open(&path, &range)).await
     }
 
     async fn delete(&self, path: &FilePath) -> Result<()> {
@@ -131,7 +131,7 @@ impl Session for LocalSession {
         let (from, to) = (self.native(from)?, self.native(to)?);
         blocking(move || {
             if replace {
-                contents::replaceable(&to)?;
+                write::replaceable(&to)?;
                 return Ok(fs::rename(from, to)?);
             }
             // The standard library has no rename that refuses an existing target.
@@ -153,7 +153,7 @@ impl Files for LocalSession {
         let (path, replaces) =
             (self.native(path)?, request.replaces.map(|path| self.native(path)).transpose()?);
         let (exclusive, options) = (request.exclusive, request.options.clone());
-        blocking(move || contents::create(&path, replaces.as_deref(), exclusive, options)).await
+        blocking(move || write::create(&path, replaces.as_deref(), exclusive, options)).await
     }
 
     async fn sync_directory(&self, directory: &FilePath) -> Result<()> {

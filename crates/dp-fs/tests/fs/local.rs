@@ -151,3 +151,16 @@ mod unix {
         );
     }
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_size_hint_that_is_too_large_leaves_no_blocks_and_no_bytes() {
+    let folder = tempfile::tempdir().unwrap();
+    let connection = LocalFileSystem::new(folder.path()).open().await.unwrap();
+    let options = dp_fs::WriteOptions::new().size_hint(64 << 20);
+    let write = async |upload: &mut dp_fs::Upload| upload.write_all("short").await;
+    connection.upload_with("file", options, write).await.unwrap();
+    let stored = folder.path().join("file");
+    assert_eq!(std::fs::read(&stored).unwrap(), b"short");
+    assert!(std::os::unix::fs::MetadataExt::blocks(&stored.metadata().unwrap()) < 2048);
+}

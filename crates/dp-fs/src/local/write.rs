@@ -1,7 +1,7 @@
-//! Reading and writing the bytes of local files. Functions that are not `async` block.
+//! Writing local files. Functions that are not `async` block.
 
 use std::fs::{self, File, Permissions};
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,93 +9,15 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use tokio::task::{JoinHandle, spawn_blocking};
 
-use super::session::missing_below_a_file;
+use super::read::describe;
 use super::{blocking, joined};
-use crate::connector::{Body, Download, FileWriter, StreamBody};
-use crate::{ByteRange, Error, ErrorKind, Metadata, Result, WriteOptions};
+use crate::connector::FileWriter;
+use crate::{Error, ErrorKind, Metadata, Result, WriteOptions};
 
-const READ_SIZE: u64 = 512 * 1024;
 /// A smaller file is written in the trip that finishes it.
 const SMALLEST_BATCH: usize = 64 * 1024;
 const LARGEST_BATCH: usize = 2 * 1024 * 1024;
 const MOST_CHUNKS: usize = 32;
-
-pub(super) fn describe(metadata: &fs::Metadata) -> Metadata {
-    let described = match metadata.file_type() {
-        kind if kind.is_file() => Metadata::file(metadata.len()),
-        kind if kind.is_dir() => Metadata::directory(),
-        _ => Metadata::other(),
-    };
-    let described = described.with_modified(metadata.modified().ok()).with_weak_version();
-    // A replacement of the same size and time still has another inode.
-    #[cfg(unix)]
-    let described = {
-        let inode = std::os::unix::fs::MetadataExt::ino(metadata);
-        let version =
-            described.version.as_ref().map(|weak| crate::Version::new(format!("{inode:x}-{weak}")));
-        described
-            .with_version(version)
-            .with_mode(Some(std::os::unix::fs::MetadataExt::mode(metadata)))
-    };
-    described
-}
-
-pub(super) fn open(path: &Path, range: &ByteRange) -> Result<Download> {
-    // Asked first, since opening a named pipe would block.
-    let metadata = describe(&fs::metadata(path).map_err(missing_below_a_file)?);
-    if !metadata.is_file() {
-        return Ok(Download { metadata, body: StreamBody::empty(), checksum: None });
-    }
-    let mut file = File::open(path)?;
-    let metadata = describe(&file.metadata()?);
-    // The kernel's files, such as those in /proc, claim to be empty.
-    if metadata.size == 0 && file.read(&mut [0])? > 0 {
-        return Err(Error::new(ErrorKind::Changed, "the file holds more than its size says"));
-    }
-    let range = range.within(metadata.size);
-    file.seek(SeekFrom::Start(range.start))?;
-    let (file, remaining) = (Arc::new(file), range.end - range.start);
-    // A small file is read now, which spares a second trip to a blocking thread.
-    let read_early = (remaining <= READ_SIZE).then(|| read_next(&file, remaining)).transpose()?;
-    let body = LocalBody { file, remaining, read_early, at_end: None };
-    Ok(Download { metadata, body: Box::new(body), checksum: None })
-}
-
-/// Some bytes, and the file's metadata if they are the last.
-type Piece = (Vec<u8>, Option<Metadata>);
-
-fn read_next(file: &File, remaining: u64) -> Result<Piece> {
-    let wanted = remaining.min(READ_SIZE);
-    let mut bytes = Vec::with_capacity(wanted as usize);
-    file.take(wanted).read_to_end(&mut bytes)?;
-    let at_end = (bytes.len() as u64 == remaining).then(|| file.metadata()).transpose()?;
-    Ok((bytes, at_end.as_ref().map(describe)))
-}
-
-struct LocalBody {
-    file: Arc<File>,
-    remaining: u64,
-    read_early: Option<Piece>,
-    at_end: Option<Metadata>,
-}
-
-#[async_trait]
-impl Body for LocalBody {
-    async fn chunk(&mut self) -> Result<Option<Bytes>> {
-        let (file, remaining) = (Arc::clone(&self.file), self.remaining);
-        let (bytes, at_end) = match self.read_early.take() {
-            Some(piece) => piece,
-            None => blocking(move || read_next(&file, remaining)).await?,
-        };
-        self.remaining -= bytes.len() as u64;
-        self.at_end = at_end;
-        Ok((!bytes.is_empty()).then(|| bytes.into()))
-    }
-
-    async fn finish(self: Box<Self>) -> Result<Option<Metadata>> {
-        Ok(self.at_end)
-    }
-}
 
 /// The file at `path`, if there is one and a rename may replace it.
 pub(super) fn replaceable(path: &Path) -> Result<Option<fs::Metadata>> {
@@ -125,14 +47,42 @@ pub(super) fn create(
         std::os::unix::fs::OpenOptionsExt::mode(&mut opener, mode);
     }
     let file = Arc::new(opener.open(path)?);
-    Ok(Box::new(LocalWriter { file, queued: Vec::new(), writing: None, replaced, options }))
+    // ext4 writes a replacement out before its rename only if it has yet to be given its blocks.
+    let is_new = replaces.is_some() && replaced.is_none();
+    let reserved = options.size_hint.filter(|size| is_new && *size > LARGEST_BATCH as u64);
+    if let Some(size) = reserved {
+        reserve(&file, size);
+    }
+    Ok(Box::new(LocalWriter {
+        file,
+        queued: Vec::new(),
+        writing: None,
+        reserved,
+        replaced,
+        options,
+    }))
 }
+
+/// Gives an empty file its blocks in one step, which spares a fifth of the time to write it.
+#[cfg(target_os = "linux")]
+fn reserve(file: &File, size: u64) {
+    use rustix::fs::{FallocateFlags, fallocate};
+
+    // The size is only a hint, so a disk without the room gets back what it has given.
+    if fallocate(file, FallocateFlags::KEEP_SIZE, 0, size).is_err() {
+        let _ = file.set_len(0);
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn reserve(_: &File, _: u64) {}
 
 struct LocalWriter {
     file: Arc<File>,
     /// What waits for the next trip to a blocking thread.
     queued: Vec<Bytes>,
     writing: Option<JoinHandle<Result<()>>>,
+    reserved: Option<u64>,
     replaced: Option<fs::Metadata>,
     options: WriteOptions,
 }
@@ -168,9 +118,15 @@ impl FileWriter for LocalWriter {
 
     async fn finish(mut self: Box<Self>) -> Result<Option<Metadata>> {
         self.wait_for_disk().await?;
-        let Self { file, queued, replaced, options, .. } = *self;
+        let Self { file, queued, reserved, replaced, options, .. } = *self;
         blocking(move || {
             write_each(&file, &queued)?;
+            if let Some(reserved) = reserved
+                && let size = file.metadata()?.len()
+                && size < reserved
+            {
+                file.set_len(size)?;
+            }
             // Some mounts keep neither a mode nor a time, and the bytes matter more.
             let mode =
                 replaced.map(|replaced| file.set_permissions(inherit_access(&file, &replaced)));
