@@ -3,7 +3,7 @@
 use aws_sdk_s3::operation::list_objects_v2::ListObjectsV2Output;
 use aws_sdk_s3::types::EncodingType;
 use dp_fs::connector::{ListRequest, Listed, More, Page};
-use dp_fs::{ErrorKind, Metadata, Result};
+use dp_fs::{Error, ErrorKind, Metadata, Result};
 use percent_encoding::percent_decode_str;
 
 use crate::error::malformed;
@@ -17,7 +17,15 @@ impl S3Session {
         request: ListRequest<'_>,
     ) -> Result<Page> {
         let prefix = folder.prefix();
-        let reply = self.request_keys(folder.bucket, &prefix, request, None).await?;
+        let reply = self.request_keys(folder.bucket, &prefix, request, None).await;
+        // S3 lists a missing prefix as empty, so this 404 is a proxy's, and says nothing of the folder.
+        let reply = reply.map_err(|error| match (error.kind(), error.advice().count()) {
+            (ErrorKind::NotFound, 0) => {
+                Error::new(ErrorKind::Temporary, "the server answered 404 to a listing")
+                    .with_advice("check the endpoint")
+            }
+            _ => error,
+        })?;
         let mut found = Vec::new();
         for object in reply.contents() {
             found.push((
@@ -62,10 +70,7 @@ impl S3Session {
 
     pub(crate) async fn list_buckets(&self, request: ListRequest<'_>) -> Result<Page> {
         if request.recursive {
-            return Err(dp_fs::Error::new(
-                ErrorKind::InvalidInput,
-                "a recursive listing needs a bucket",
-            ));
+            return Err(Error::new(ErrorKind::InvalidInput, "a recursive listing needs a bucket"));
         }
         let cursor = request.cursor.map(str::to_owned);
         let reply = self

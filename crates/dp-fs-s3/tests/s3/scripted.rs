@@ -272,3 +272,10 @@ async fn a_token_that_the_server_echoes_is_redacted() {
             && !format!("{error:?}").contains("hunter2")
     );
 }
+
+#[tokio::test]
+async fn a_proxys_404_does_not_pass_for_an_empty_folder() {
+    let (_server, connection) = serve(|_, _| Reply::new(404, "")).await;
+    let listed = connection.list("folder").entries().await;
+    assert_eq!(listed.unwrap_err().kind(), ErrorKind::Temporary);
+}
