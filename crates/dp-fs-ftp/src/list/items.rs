@@ -1,7 +1,7 @@
 //! The lines of one listing, and whether they are all of it.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use bytes::BytesMut;
 use dp_fs::{Error, ErrorKind, FilePath, Result};
@@ -163,6 +163,8 @@ impl Items {
     async fn is_longer_when_repeated(&self) -> Result<bool> {
         let lacks_close_notify = &self.session.lacks_close_notify;
         let mut buffer = BytesMut::with_capacity(BUFFER_SIZE);
+        // All repeats share one timeout.
+        let enough = Instant::now() + self.session.settings.timeout / 8;
         for _ in 0..if lacks_close_notify.load(Relaxed) { 1 } else { MOST_REPEATS } {
             let started = self.session.start_transfer(self.command, 0).await?;
             let (mut transfer, mut length) = (started.map_err(|refusal| refusal.refusal())?, 0);
@@ -175,7 +177,7 @@ impl Items {
             }
             let is_whole = !transfer.has_ended_abruptly;
             confirmed(transfer.stop_receiving().await?)?;
-            if is_whole {
+            if is_whole || Instant::now() > enough {
                 return Ok(false);
             }
         }
