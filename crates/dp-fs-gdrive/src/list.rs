@@ -80,6 +80,7 @@ impl DriveSession {
     }
 
     async fn entry(&self, slot: Slot, namesakes: Vec<File>) -> Result<Listed> {
+        self.shared.slot_locks.surveys.note_taken(&slot.key());
         let file = match <[File; 1]>::try_from(namesakes) {
             Ok([file]) => file,
             Err(namesakes) => {

@@ -74,6 +74,9 @@ impl DriveSession {
             tokio::time::sleep(PAUSE_BETWEEN_LOOKS).await;
             found = self.namesakes(slot).await?;
         }
+        if !found.is_empty() {
+            self.shared.slot_locks.surveys.note_taken(&slot.key());
+        }
         if found.len() > 1 {
             self.shared.folders.set(slot, None);
             return Err(duplicates(&found).with_advice("rename or remove all but one in Drive"));

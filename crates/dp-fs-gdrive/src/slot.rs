@@ -48,7 +48,7 @@ pub(crate) struct Turn<'a> {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        self.surveys.note_written(&self.key);
+        self.surveys.note_taken(&self.key);
     }
 }
 

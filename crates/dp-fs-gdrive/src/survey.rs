@@ -28,8 +28,8 @@ struct Survey {
     begun: Instant,
     /// `None` for a folder of more than one page.
     listed: OnceCell<Option<HashSet<String>>>,
-    /// What we may have put there since it began.
-    written: Mutex<HashSet<String>>,
+    /// What we have seen or may have put there since it began.
+    taken: Mutex<HashSet<String>>,
 }
 
 impl Survey {
@@ -43,16 +43,16 @@ impl Surveys {
         let mut surveys = lock(&self.0);
         surveys.retain(|_, survey| survey.is_fresh());
         let begin = || {
-            let (listed, written) = Default::default();
-            Arc::new(Survey { begun: Instant::now(), listed, written })
+            let (listed, taken) = Default::default();
+            Arc::new(Survey { begun: Instant::now(), listed, taken })
         };
         Arc::clone(surveys.entry((connection, folder.clone())).or_insert_with(begin))
     }
 
-    pub(crate) fn note_written(&self, (folder, name): &Key) {
+    pub(crate) fn note_taken(&self, (folder, name): &Key) {
         for ((_, surveyed), survey) in lock(&self.0).iter() {
             if surveyed == folder && survey.is_fresh() {
-                lock(&survey.written).insert(name.clone());
+                lock(&survey.taken).insert(name.clone());
             }
         }
     }
@@ -69,7 +69,7 @@ impl DriveSession {
         let survey = locks.surveys.of(self.shared.connection_id, &slot.parent.id);
         let listed = survey.listed.get_or_try_init(|| self.names_in(&slot.parent)).await?;
         Ok(listed.as_ref().is_some_and(|names| !names.contains(&slot.name))
-            && !lock(&survey.written).contains(&slot.name)
+            && !lock(&survey.taken).contains(&slot.name)
             && survey.is_fresh())
     }
 

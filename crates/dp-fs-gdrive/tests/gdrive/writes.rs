@@ -75,6 +75,21 @@ async fn writes_that_share_a_listing_make_no_twin() {
 }
 
 #[tokio::test]
+async fn a_file_seen_since_a_shared_listing_gets_no_twin() {
+    let remote = Remote::start();
+    let connection = remote.connect().await;
+    put_beside_another(&remote, &connection, &["first"]).await;
+    remote.server.state().put("listed", "theirs");
+    connection.list("").entries().await.unwrap();
+    remote.server.state().put("described", "theirs");
+    connection.stat("described").await.unwrap();
+    put_beside_another(&remote, &connection, &["listed", "described"]).await;
+    for name in ["listed", "described"] {
+        assert_eq!(connection.read_bytes(name).await.unwrap(), "ours");
+    }
+}
+
+#[tokio::test]
 async fn a_replace_keeps_the_id_and_a_rename_or_copy_the_time() {
     let remote = Remote::start();
     remote.server.state().put("file", "old");
