@@ -10,6 +10,8 @@ use crate::error::malformed;
 
 /// Room for the 512 replicas that a NameNode allows.
 const LONGEST_DESCRIPTION: usize = 256 * 1024;
+/// Hadoop's highest replication by default.
+const MOST_NODES: usize = 512;
 const DISK: i32 = 1;
 
 /// Hadoop's `ExtendedBlockProto`.
@@ -87,6 +89,9 @@ impl Block {
             return Err(malformed("a block's description is too long"));
         }
         let located = LocatedBlock::decode(encoded).map_err(malformed)?;
+        if located.nodes.len() > MOST_NODES {
+            return Err(malformed("a block has too many DataNodes"));
+        }
         let node = |(position, info): (usize, &Bytes)| {
             let id = Bytes::decode(info.clone()).map_err(malformed)?;
             let DatanodeId { ip, host, port } = DatanodeId::decode(&id[..]).map_err(malformed)?;

@@ -33,7 +33,8 @@ impl Permissions {
         if old.group != new.group
             && !was_allowed(name_node.set_owner(path, None, Some(old.group)).await)?
         {
-            mode = for_another_group(mode);
+            // Under an ACL the mode holds the mask, and does not show what the group had.
+            mode = if acl.is_empty() { for_another_group(mode) } else { mode & 0o700 };
         }
         // What the folder's default ACL gave the new file, the old one may not have had.
         if new.has_acl() {

@@ -45,7 +45,8 @@ impl Download {
             return Err(sent("another offset than was asked for"));
         }
         let end = wanted.end.checked_next_multiple_of(chunk_size).unwrap_or(u64::MAX);
-        let expected = info.first_offset..end.min(block.id.size);
+        // A replica that is being appended to is longer than the NameNode knows.
+        let expected = info.first_offset..end;
         Ok(Self { link, checksum, wanted, expected, next_number: 0 })
     }
 

@@ -94,7 +94,8 @@ impl Reader {
                 None if block.end() <= self.unread.start => continue,
                 None => block.offset <= self.unread.start,
             };
-            if !fits || block.end() > self.file_size {
+            // In a snapshot, the last block may have grown past the file's end.
+            if !fits {
                 return Err(misfit());
             }
             if block.id.size > 0 {

@@ -166,6 +166,15 @@ async fn blocks_that_do_not_tile_the_file_are_an_error() {
 }
 
 #[tokio::test]
+async fn a_block_on_too_many_data_nodes_is_refused() {
+    let cluster = Cluster::answering("getBlockLocations", |port| {
+        Reply::Message(locations(FILE_SIZE, &[block(0, FILE_SIZE, &[port; 513])]))
+    });
+    let read = cluster.connect(Settings::default()).await.read_bytes("file").await;
+    assert!(read.unwrap_err().to_string().contains("too many DataNodes"));
+}
+
+#[tokio::test]
 async fn a_listing_that_goes_round_in_a_circle_is_an_error() {
     for circle in [1, 7] {
         let pages = AtomicUsize::new(0);

@@ -112,9 +112,10 @@ impl Draft<'_> {
         let (mut size, mut next) = (0, Some(head));
         while let Some(bytes) = next {
             size += bytes.len() as u64;
-            feed.unless_abandoned(
-                lease.carry_on(settings.timeout_to_send(bytes.len()), writer.write(bytes)),
-            )
+            feed.unless_abandoned(lease.carry_on(
+                settings.timeout_to_send(WRITE_SIZE.max(bytes.len())),
+                writer.write(bytes),
+            ))
             .await?;
             next = feed.next(WRITE_SIZE).await?;
         }

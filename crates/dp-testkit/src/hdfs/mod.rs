@@ -150,6 +150,13 @@ impl HdfsCluster {
         self.hadoop.command(SHELL).args(arguments).run_with_input(input).expect("hdfs dfs succeeds")
     }
 
+    /// Takes a snapshot of `folder`, which then shows in its `.snapshot/NAME`.
+    pub fn snapshot(&self, folder: &str, name: &str) {
+        let allowed = self.hadoop.command(ADMIN).args(["-allowSnapshot", folder]).run();
+        allowed.expect("snapshots are allowed");
+        self.dfs(&["-createSnapshot", folder, name], b"");
+    }
+
     /// Makes the NameNode refuse `user`'s new connections from now on. Live ones stay.
     pub fn refuse_user(&self, user: &str) {
         let mut refused = lock(&self.refused_users);

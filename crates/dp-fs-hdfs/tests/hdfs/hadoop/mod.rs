@@ -4,6 +4,7 @@ mod conformance;
 mod data_nodes;
 mod files;
 mod name_services;
+mod snapshots;
 mod users;
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};

@@ -104,3 +104,20 @@ async fn a_replaced_file_keeps_its_acl_and_gains_none_from_its_folder() {
     }
     assert_eq!(folder.connect("bob").await.read_bytes("shared").await.unwrap(), "new");
 }
+
+#[tokio::test]
+#[ignore = "needs Hadoop: cargo xtask test"]
+async fn a_group_that_an_acl_shuts_out_does_not_get_in_as_others() {
+    let folder = Folder::new().await;
+    let (eve, superuser, path) =
+        (folder.connect("eve").await, &folder.superuser, folder.path("file"));
+    eve.put("file", "old").await.unwrap();
+    superuser.set_owner(&path, None, Some("staff")).await.unwrap();
+    superuser.set_permission(&path, 0o604).await.unwrap();
+    superuser.modify_acl_entries(&path, may_read("carol", AclEntryScope::Access)).await.unwrap();
+    let bob = folder.connect("bob").await;
+    for _ in 0..2 {
+        assert_eq!(bob.read("file").await.unwrap_err().kind(), ErrorKind::PermissionDenied);
+        eve.put("file", "new").await.unwrap();
+    }
+}
