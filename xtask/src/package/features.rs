@@ -63,8 +63,8 @@ pub(super) fn build_each(
             for Feature { name, table, .. } in &all {
                 fs::write(home.join("dp.toml"), table)?;
                 let mut dp = as_new_user(&builds.built("dp"), &home);
-                // Listing a local folder reads the file, and contacts nothing.
-                let said = dp.args(["--config", "dp.toml", "ls", "."]).output()?.stderr;
+                // Looking for a remote that is not there reads the file, and contacts nothing.
+                let said = dp.args(["--config", "dp.toml", "ls", "none:"]).output()?.stderr;
                 let said = String::from_utf8(said)?;
                 let is_missing = said.contains(&format!("built without the feature `{name}`"));
                 ensure!(is_missing == (*name != chosen), "for {table:?} it said {said:?}");
