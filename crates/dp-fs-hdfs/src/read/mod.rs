@@ -94,8 +94,8 @@ impl Reader {
                 None if block.end() <= self.unread.start => continue,
                 None => block.offset <= self.unread.start,
             };
-            // In a snapshot, the last block may have grown past the file's end.
-            if !fits {
+            // In a snapshot, the last block may have grown past the file's end, but not past a Java long.
+            if !fits || i64::try_from(block.end()).is_err() {
                 return Err(misfit());
             }
             if block.id.size > 0 {

@@ -109,7 +109,7 @@ async fn each_fault_in_a_read_is_named() {
         (1, announcing(520, u32::MAX), "more than was asked for"),
         (1, announcing(0, 512), "lengths disagree"),
         (1, announcing(516, 512), "lengths disagree"),
-        (1, packet(0, FILE_SIZE + 1), "more than was asked for"),
+        (1, packet(0, FILE_SIZE + CHUNK), "more than was asked for"),
         (1, packet(0, 0), "less than was asked for"),
         (1, packet(CHUNK, PACKET), "out of order"),
         (1, packet_of(1, 0, &content(0, PACKET), CRC32C), "out of order"),
