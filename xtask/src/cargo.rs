@@ -36,8 +36,7 @@ impl Packages {
 
     /// Cargo refuses to run doc tests where there is no library.
     pub(crate) fn include_a_library(&self) -> Result<bool> {
-        let metadata = cargo().args(["metadata", "--no-deps", "--format-version=1"]).output()?;
-        let metadata: Value = serde_json::from_slice(&metadata.stdout)?;
+        let metadata = metadata()?;
         let packages = metadata["packages"].as_array().context("cargo listed no packages")?;
         Ok(packages
             .iter()
@@ -51,6 +50,12 @@ impl Packages {
 
 pub(crate) fn cargo() -> Command {
     in_workspace(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// What cargo says of the workspace and its own packages.
+pub(crate) fn metadata() -> Result<Value> {
+    let printed = output(cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
+    Ok(serde_json::from_str(&printed)?)
 }
 
 pub(crate) fn in_workspace(program: impl AsRef<OsStr>) -> Command {

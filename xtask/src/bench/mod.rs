@@ -10,9 +10,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 
-use crate::cargo::{cargo, succeed};
+use crate::cargo::{cargo, metadata, succeed};
 
 const USAGE: &str = "\
 usage: cargo xtask bench [--runs N] [--no-build] [WORD]...
@@ -69,8 +68,7 @@ impl Selection {
             let packages = ["--package", "dp-cli", "--package", "dp-catalog"];
             succeed(cargo().args(["build", "--release", "--bin", name]).args(packages))?;
         }
-        let metadata = cargo().args(["metadata", "--no-deps", "--format-version=1"]).output()?;
-        let metadata: Value = serde_json::from_slice(&metadata.stdout)?;
+        let metadata = metadata()?;
         let target = metadata["target_directory"].as_str().context("cargo named no target")?;
         Ok([target, "release", name].iter().collect())
     }

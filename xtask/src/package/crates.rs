@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use crate::cargo::{cargo, output};
+use crate::cargo::{metadata, output};
 
 pub(super) struct Workspace {
     pub(super) root: PathBuf,
@@ -24,8 +24,7 @@ pub(super) struct Crate {
 
 impl Workspace {
     pub(super) fn read() -> Result<Self> {
-        let metadata = output(cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
-        let metadata: Value = serde_json::from_str(&metadata)?;
+        let metadata = metadata()?;
         let published = items(&metadata["packages"]).filter(|package| package["publish"].is_null());
         Ok(Self {
             root: text(&metadata, "workspace_root")?.into(),

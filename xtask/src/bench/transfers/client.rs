@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use dp_testkit::tools::PEERS;
 use dp_testkit::{Minio, SFTP_USER};
 use tempfile::TempDir;
 
 use super::data::Files;
 use super::server::{ACCESS_KEY, SECRET_KEY, Server};
-use crate::cargo::succeed;
+use crate::cargo::{output, succeed};
 
 pub(super) const NAMES: [&str; 4] = ["dp", "rclone", "s5cmd", "openssh"];
 
@@ -62,9 +62,7 @@ impl<'a> Clients<'a> {
         let (peers, settings) = (PEERS.install()?.join("bin"), tempfile::tempdir()?);
         let clients = Self { server, host, dp, peers, settings };
         server.write_settings(clients.settings.path(), host, |password| {
-            let output = clients.rclone().args(["obscure", password]).output()?;
-            ensure!(output.status.success(), "rclone cannot store the password");
-            Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+            Ok(output(clients.rclone().args(["obscure", password]))?.trim().to_owned())
         })?;
         Ok(clients)
     }
