@@ -28,8 +28,9 @@ fn main() -> ExitCode {
             std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
         let runtime = Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
         let outcome = runtime.block_on(run(args));
-        // A write to a stalled pipe must not keep the process alive.
-        runtime.shutdown_background();
+        // Waiting for its threads could hang on a stalled pipe, and glibc can crash if one is
+        // detached just as it ends. So they are left to the exit.
+        std::mem::forget(runtime);
         outcome
     });
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
