@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::session::FtpSession;
 use crate::transfer::{Transfer, confirmed};
 
-const CHUNK_SIZE: u64 = 512 * 1024;
+const CHUNK_SIZE: u64 = 128 * 1024;
 const GATHER_TIME: Duration = Duration::from_millis(20);
 
 pub(crate) async fn start(
@@ -24,7 +24,8 @@ pub(crate) async fn start(
     if range.is_empty() {
         return Ok(Download { metadata, body: StreamBody::empty(), checksum: None });
     }
-    let transfer = match session.start_transfer(&session.line("RETR", path)?, range.start).await? {
+    let transfer = match session.start_transfer(&session.line("RETR", path)?, range.clone()).await?
+    {
         Ok(transfer) => transfer,
         Err(refusal) => return Err(session.explain(&refusal, path, false).await),
     };
@@ -60,7 +61,7 @@ impl Body for FtpBody {
             }
             return Ok(None);
         }
-        // TLS delivers 16 KiB at a time, and each chunk costs a trip to the disk's thread.
+        // TLS delivers 16 KiB at a time, and each chunk costs a trip through the core.
         let wanted = (self.buffer.capacity() as u64).min(self.remaining);
         let deadline = Instant::now() + GATHER_TIME;
         while (self.buffer.len() as u64) < wanted

@@ -17,6 +17,7 @@ use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, HandshakeKind, NamedGroup};
 use suppaftp::tokio::{AsyncRustlsStream, AsyncTlsConnector};
 use suppaftp::{FtpError, FtpResult};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
@@ -111,7 +112,10 @@ impl SessionTls {
         is_spent
     }
 
-    pub(crate) async fn secure_data(&self, socket: TcpStream) -> Result<TlsStream<TcpStream>> {
+    pub(crate) async fn secure_data<S: AsyncRead + AsyncWrite + Unpin>(
+        &self,
+        socket: S,
+    ) -> Result<TlsStream<S>> {
         let stream = self.handshake(socket).await.map_err(|error| match tls_fault(&error) {
             Some(fault @ rustls::Error::InvalidCertificate(_)) => untrusted(fault),
             _ => broken(error),
@@ -124,7 +128,10 @@ impl SessionTls {
         Ok(stream)
     }
 
-    async fn handshake(&self, socket: TcpStream) -> io::Result<TlsStream<TcpStream>> {
+    async fn handshake<S: AsyncRead + AsyncWrite + Unpin>(
+        &self,
+        socket: S,
+    ) -> io::Result<TlsStream<S>> {
         TlsConnector::from(Arc::clone(&self.0.config)).connect(self.0.name.clone(), socket).await
     }
 

@@ -1,6 +1,7 @@
 //! One data connection, and the reply that says how it went.
 
 use std::io;
+use std::ops::Range;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use dp_fs::{Error, ErrorKind, Result};
 use futures::FutureExt;
 use futures::future::{Either as Raced, select};
 use socket2::SockRef;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::task::JoinError;
 use tokio::time::timeout;
@@ -30,9 +31,12 @@ const BLOCKED_ADVICE: &str = "let a firewall pass the server's passive ports; be
 /// How long a failed data connection waits for a refusal that would explain it.
 const REFUSAL_GRACE: Duration = Duration::from_secs(1);
 
+/// rustls would make a system call for each record of 16 KiB.
+const READ_AHEAD: usize = 128 * 1024;
+
 /// Dropping it before its end leaves the session unusable.
 pub(crate) struct Transfer {
-    data: Either<TcpStream, Box<TlsStream<TcpStream>>>,
+    data: Either<TcpStream, Box<TlsStream<BufReader<TcpStream>>>>,
     /// A task, so that the control connection is kept alive while a slow caller is elsewhere.
     verdict: AbortOnDropHandle<Result<Reply>>,
     hung_up: CancellationToken,
@@ -41,8 +45,12 @@ pub(crate) struct Transfer {
 }
 
 impl FtpSession {
-    /// Sends a command that moves data, from `offset` on.
-    pub(crate) async fn start_transfer(&self, line: &str, offset: u64) -> Result<Answer<Transfer>> {
+    /// Sends a command that moves data. Only the download of a file has a range.
+    pub(crate) async fn start_transfer(
+        &self,
+        line: &str,
+        Range { start: offset, end }: Range<u64>,
+    ) -> Result<Answer<Transfer>> {
         let mut control = Arc::clone(&self.control).lock_owned().await;
         let address = control.enter_passive_mode(self.options.trusts_pasv_address).await?;
         let connect = async { dial(address).await.map_err(|e| e.with_advice(BLOCKED_ADVICE)) };
@@ -78,8 +86,11 @@ impl FtpSession {
 
         control.is_in_step = false;
         let socket = socket?;
+        let read_ahead = if end - offset > READ_AHEAD as u64 { READ_AHEAD } else { 1 };
         let data = match &self.tls {
-            Some(tls) => Either::Right(Box::new(tls.secure_data(socket).await?)),
+            Some(tls) => Either::Right(Box::new(
+                tls.secure_data(BufReader::with_capacity(read_ahead, socket)).await?,
+            )),
             None => Either::Left(socket),
         };
         let (keepalive, hung_up) = (self.options.keepalive, CancellationToken::new());
@@ -113,10 +124,27 @@ impl Transfer {
                 Some(Err(error)) if error.kind() != io::ErrorKind::UnexpectedEof => {
                     return Err(broken(error));
                 }
-                _ => break,
+                _ => {
+                    self.acknowledge();
+                    break;
+                }
             }
         }
         Ok(true)
+    }
+
+    /// Many servers hold back their last bytes until the others are acknowledged, which Linux
+    /// would put off for 40 ms.
+    fn acknowledge(&self) {
+        #[cfg(target_os = "linux")]
+        let _ = self.socket().set_tcp_quickack(true);
+    }
+
+    fn socket(&self) -> SockRef<'_> {
+        SockRef::from(match &self.data {
+            Either::Left(socket) => socket,
+            Either::Right(secured) => secured.get_ref().0.get_ref(),
+        })
     }
 
     /// Ends a download whose data has ended, and returns the server's verdict.
@@ -130,11 +158,7 @@ impl Transfer {
     /// Ends a download early. The verdict matters only for keeping the session.
     pub(crate) async fn hang_up(self) {
         // A reset: ProFTPD ends the whole session at a close_notify, and often at a plain close.
-        let socket = match &self.data {
-            Either::Left(socket) => socket,
-            Either::Right(secured) => secured.get_ref().0,
-        };
-        let _ = SockRef::from(socket).set_linger(Some(Duration::ZERO));
+        let _ = self.socket().set_linger(Some(Duration::ZERO));
         drop(self.data);
         self.hung_up.cancel();
         let _ = self.verdict.await;

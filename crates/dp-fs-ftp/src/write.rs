@@ -46,7 +46,7 @@ impl FtpSession {
     async fn store(&self, path: &FilePath) -> Result<Transfer> {
         let line = self.line("STOR", path)?;
         let conflict = |found: &Metadata| found.is_directory().then_some(ErrorKind::IsADirectory);
-        self.make(path, || self.start_transfer(&line, 0), conflict).await
+        self.make(path, || self.start_transfer(&line, 0..0), conflict).await
     }
 
     /// For a staged file, whose name is plain. ProFTPD would split a whole path at its spaces.

@@ -68,7 +68,7 @@ impl Items {
 
     async fn start(&mut self) -> Result<()> {
         loop {
-            let refusal = match self.session.start_transfer(self.command, 0).await? {
+            let refusal = match self.session.start_transfer(self.command, 0..0).await? {
                 Ok(transfer) => {
                     self.transfer = Some(transfer);
                     return Ok(());
@@ -166,7 +166,7 @@ impl Items {
         // All repeats share one timeout.
         let enough = Instant::now() + self.session.settings.timeout / 8;
         for _ in 0..if lacks_close_notify.load(Relaxed) { 1 } else { MOST_REPEATS } {
-            let started = self.session.start_transfer(self.command, 0).await?;
+            let started = self.session.start_transfer(self.command, 0..0).await?;
             let (mut transfer, mut length) = (started.map_err(|refusal| refusal.refusal())?, 0);
             while transfer.receive(&mut buffer).await? {
                 length += buffer.len();
