@@ -1,8 +1,8 @@
 //! The time and memory that a command takes.
 
-use std::fs;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
+use std::{fmt, fs};
 
 use anyhow::{Context, Result, ensure};
 use dp_testkit::servers_cpu_time;
@@ -17,6 +17,8 @@ const STOPPED: i32 = 124;
 pub(super) struct Usage {
     pub(super) wall: f64,
     pub(super) cpu: f64,
+    /// The part of `cpu` that is not spent in the kernel.
+    pub(super) user_cpu: f64,
     pub(super) server_cpu: f64,
     pub(super) peak_mib: f64,
 }
@@ -27,9 +29,16 @@ impl Usage {
         Self {
             wall: median(runs.iter().map(|run| run.wall)),
             cpu: median(runs.iter().map(|run| run.cpu)),
+            user_cpu: median(runs.iter().map(|run| run.user_cpu)),
             server_cpu: median(runs.iter().map(|run| run.server_cpu)),
             peak_mib: median(runs.iter().map(|run| run.peak_mib)),
         }
+    }
+}
+
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.2} / {:.2} / {:.0}", self.wall, self.cpu, self.peak_mib)
     }
 }
 
@@ -67,7 +76,13 @@ pub(super) fn measure(command: &Command, limit: Duration) -> Result<Option<Usage
     let report = fs::read_to_string(report.path())?;
     let figures = report.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
     let [user, system, peak_kib] = *figures.first_chunk().context("time reported too little")?;
-    Ok(Some(Usage { wall, cpu: user + system, server_cpu, peak_mib: peak_kib / 1024.0 }))
+    Ok(Some(Usage {
+        wall,
+        cpu: user + system,
+        user_cpu: user,
+        server_cpu,
+        peak_mib: peak_kib / 1024.0,
+    }))
 }
 
 #[cfg(test)]

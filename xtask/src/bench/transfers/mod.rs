@@ -2,7 +2,6 @@
 
 mod client;
 mod data;
-
 mod race;
 mod server;
 
@@ -31,6 +30,8 @@ const CASES: [(Files, Direction); 4] = [
     (Files::SMALL, Direction::Up),
     (Files::SMALL, Direction::Down),
 ];
+const GROWTH_COLUMNS: [&str; 5] =
+    ["Server", "Case", "Wall s / CPU s / MiB", "Growth of wall time", "Growth of user CPU time"];
 const WARM_BYTES: usize = 640 << 20;
 const UNCHANGED: Files = Files { count: 100_000, size: 1024 };
 /// How long a peer may always run. One that takes a file at a time needs minutes on a long path.
@@ -43,14 +44,12 @@ pub(super) fn knows(word: &str) -> bool {
 
 pub(super) fn run(selection: &Selection) -> Result<()> {
     type Part = fn(&Bench<'_>, &Server) -> Result<()>;
-    let tenfold_columns =
-        ["Server", "Case", "dp: wall s / CPU s / MiB", "Wall time over a tenth's"];
     let parts: [(&str, &str, &[&str], Part); 4] = [
         ("loopback", "Over loopback", &race::COLUMNS, |bench, server| bench.loopback(server)),
         ("delayed", "With a 50 ms round trip", &race::COLUMNS, |bench, server| {
             bench.delayed(server)
         }),
-        ("tenfold", "At ten times the size", &tenfold_columns, |bench, server| {
+        ("tenfold", "At ten times the size", &GROWTH_COLUMNS, |bench, server| {
             bench.tenfold(server)
         }),
         ("unchanged", "A sync of unchanged files", &race::COLUMNS, |bench, server| {
@@ -62,8 +61,11 @@ pub(super) fn run(selection: &Selection) -> Result<()> {
     }
     let scratch = tempfile::Builder::new().prefix("dp-bench-").tempdir()?;
     let bench = Bench { selection, dp: selection.program("dp")?, scratch: scratch.path() };
-    for (_, title, columns, part) in parts.iter().filter(|(name, ..)| selection.has_part(name)) {
+    for (name, title, columns, part) in parts.iter().filter(|(name, ..)| selection.has_part(name)) {
         print_head(title, columns);
+        if *name == "tenfold" {
+            bench.tenfold_without_network()?;
+        }
         for name in server::NAMES.iter().filter(|name| selection.includes(name, &server::NAMES)) {
             part(&bench, &Server::start(name))?;
         }
@@ -104,12 +106,29 @@ impl Bench<'_> {
     fn tenfold(&self, server: &Server) -> Result<()> {
         let clients = Clients::new(server, Ipv4Addr::LOCALHOST, &self.dp)?;
         for (files, direction) in self.cases() {
-            let alone = |files| self.race(&clients, &[Client::Dp], files, direction, PATIENCE);
-            let (tenth, whole) = (alone(files)?, alone(files.tenfold())?);
-            let (tenth, usage) = tenth.dp().zip(whole.dp()).context("dp ran out of time")?;
-            let cells = [whole.figures(Some(usage)), format!("{:.1}", usage.wall / tenth.wall)];
+            let cells = growth(files, |files| {
+                Ok(self.race(&clients, &[Client::Dp], files, direction, PATIENCE)?.dp())
+            })?;
             print_case(server, &case_label(files.tenfold(), direction), &cells);
         }
+        Ok(())
+    }
+
+    /// How the machine itself takes the larger size, which is the measure for dp's growth.
+    fn tenfold_without_network(&self) -> Result<()> {
+        let copies = self.scratch.join("copies");
+        let cells = growth(Files::LARGE, |files| {
+            let mut copy = Command::new("/bin/cp");
+            copy.args(["-r", "--reflink=never"]).arg(self.originals(files)?).arg(&copies);
+            let race = Race::run(&[Client::Dp], self.selection.runs, PATIENCE, |_, limit| {
+                let usage = self.measure(files, &copy, limit)?;
+                fs::remove_dir_all(&copies)?;
+                Ok(usage)
+            })?;
+            Ok(race.dp())
+        })?;
+        let case = format!("{} with `cp`", Files::LARGE.tenfold().label());
+        print_row(&["None", &case, &cells[0], &cells[1], ""]);
         Ok(())
     }
 
@@ -208,6 +227,13 @@ impl Bench<'_> {
         let is_chosen = |client: &Client| self.selection.includes(client.name(), &client::NAMES);
         clients.iter().copied().filter(is_chosen).collect()
     }
+}
+
+/// The figures for ten times `files`, and how they have grown.
+fn growth(files: Files, run: impl Fn(Files) -> Result<Option<Usage>>) -> Result<[String; 3]> {
+    let (tenth, whole) = run(files)?.zip(run(files.tenfold())?).context("it ran out of time")?;
+    let times = |larger: f64, smaller: f64| format!("{:.1}", larger / smaller);
+    Ok([whole.to_string(), times(whole.wall, tenth.wall), times(whole.user_cpu, tenth.user_cpu)])
 }
 
 fn case_label(files: Files, direction: Direction) -> String {

@@ -105,13 +105,8 @@ impl Race {
         ]
     }
 
-    pub(super) fn figures(&self, usage: Option<Usage>) -> String {
-        match usage {
-            Some(Usage { wall, cpu, peak_mib, .. }) => {
-                format!("{wall:.2} / {cpu:.2} / {peak_mib:.0}")
-            }
-            None => format!("over {}", self.limit_seconds),
-        }
+    fn figures(&self, usage: Option<Usage>) -> String {
+        usage.map_or_else(|| format!("over {}", self.limit_seconds), |usage| usage.to_string())
     }
 }
 
@@ -120,7 +115,7 @@ mod tests {
     use super::*;
 
     fn usage(wall: f64, cpu: f64) -> Option<Usage> {
-        Some(Usage { wall, cpu, server_cpu: 1.0, peak_mib: 20.0 })
+        Some(Usage { wall, cpu, user_cpu: cpu, server_cpu: 1.0, peak_mib: 20.0 })
     }
 
     #[test]
