@@ -48,7 +48,11 @@ impl Context {
             Location::Stream => return Err(Failure::usage("`-` is only for `cp`")),
             Location::Local(path) => {
                 let (top, path) = local::split(path)?;
-                (format!("local {}", top.display()), Arc::new(LocalFileSystem::new(top)), path)
+                (
+                    format!("local {}", top.display()),
+                    Arc::new(LocalFileSystem::new(top).with_inline_writes()),
+                    path,
+                )
             }
             Location::Remote { name, path } => {
                 let config = self.config()?;

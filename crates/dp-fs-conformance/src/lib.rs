@@ -24,4 +24,4 @@ pub use fixture::{Fixture, LockoutFixture, RotatingFixture};
 pub use memory::{MemoryServer, Moment};
 #[doc(hidden)]
 pub use support::run;
-pub use support::{CapturedLog, SecretStore};
+pub use support::{CapturedLog, LocalFile, SecretStore};

@@ -7,6 +7,7 @@ macro_rules! operation_tests {
             writing::files_of_every_size_round_trip,
             writing::a_stream_of_unknown_length_is_published_at_commit,
             writing::an_upload_that_is_not_committed_leaves_the_old_file,
+            writing::a_local_file_is_published_unless_it_changes_on_its_way,
             writing::a_cancelled_write_cannot_be_committed,
             writing::only_if_absent_has_one_winner_or_is_refused,
             writing::only_over_a_version_has_one_winner_or_is_refused,

@@ -1,11 +1,16 @@
 use std::fmt::Debug;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use dp_fs::security::{Credentials, CredentialsResolver, Resolution};
-use dp_fs::{Bytes, Connection, ErrorKind, Listing, Result, Settings};
+use dp_fs::{
+    Bytes, Connection, ErrorKind, FileSystem, Listing, LocalFileSystem, Reader, Result, Settings,
+    WriteOptions, Written,
+};
+use tempfile::TempDir;
 use tracing::subscriber::DefaultGuard;
 
 use crate::Fixture;
@@ -78,13 +83,44 @@ impl CapturedLog {
     }
 }
 
-impl io::Write for Lines {
+impl Write for Lines {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.lock().unwrap().write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+/// A file on the local disk, from which a large upload is sent without being held in memory.
+#[derive(Debug)]
+pub struct LocalFile(TempDir);
+
+impl LocalFile {
+    pub(crate) const NAME: &str = "source";
+
+    /// A new file that holds `bytes`.
+    pub fn holding(bytes: &[u8]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join(Self::NAME), bytes).unwrap();
+        Self(folder)
+    }
+
+    /// Copies it to `path` of `target`.
+    pub async fn send(&self, target: &Connection, path: &str) -> Result<Written> {
+        target.put_from(path, self.reader().await, WriteOptions::new(), drop).await
+    }
+
+    /// A reader of all of it.
+    pub async fn reader(&self) -> Reader {
+        let disk = LocalFileSystem::new(self.0.path()).open().await.unwrap();
+        disk.read(Self::NAME).await.unwrap()
+    }
+
+    pub(crate) fn grow(&self) {
+        let mut file = File::options().append(true).open(self.0.path().join(Self::NAME)).unwrap();
+        file.write_all(b"more").unwrap();
     }
 }
 

@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use dp_fs::http::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue, RANGE};
-use dp_fs::http::{Client, Method, Reply, RequestBuilder};
+use dp_fs::http::{Client, Method, Reply, RequestBuilder, with_body};
 use dp_fs::{ByteRange, Bytes, ErrorKind};
+use futures::Stream;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -60,11 +61,12 @@ impl Api {
         &self,
         route: &str,
         argument: &Value,
-        bytes: Bytes,
+        length: u64,
+        chunks: impl Stream<Item = dp_fs::Result<Bytes>> + Send + 'static,
     ) -> Answer<T> {
         let request =
             self.content_request(route, argument).header(CONTENT_TYPE, "application/octet-stream");
-        let reply = self.hosts.content.send(request.body(bytes)).await?;
+        let reply = self.hosts.content.send(with_body(request, length, chunks)).await?;
         Ok(self.accepted(reply).await?.json().await?)
     }
 

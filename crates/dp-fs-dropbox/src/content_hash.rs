@@ -1,25 +1,23 @@
 //! Dropbox's checksum: SHA-256 over the SHA-256s of 4 MiB blocks.
 
-use dp_fs::connector::Checksum;
-use dp_fs::{Bytes, Error, ErrorKind, Result};
+use dp_fs::Result;
+use dp_fs::connector::{Checksum, Payload};
 use sha2::{Digest, Sha256};
 
 const BLOCK: usize = 4 * 1024 * 1024;
-/// Less than this is hashed sooner than a thread is woken.
-const WORTH_A_THREAD: usize = 256 * 1024;
 
 /// The digests of consecutive blocks. A part's serve both its own request and the whole file.
 pub(crate) struct Blocks(Vec<u8>);
 
 impl Blocks {
-    pub(crate) async fn of(bytes: &Bytes) -> Result<Self> {
-        let digests = |bytes: &[u8]| Self(bytes.chunks(BLOCK).flat_map(Sha256::digest).collect());
-        if bytes.len() < WORTH_A_THREAD {
-            return Ok(digests(bytes));
+    pub(crate) async fn of(payload: &Payload) -> Result<Self> {
+        let mut digests = Vec::new();
+        for start in (0..payload.len()).step_by(BLOCK) {
+            let block = payload.slice(start..start + BLOCK as u64);
+            let digest = block.digest(Sha256::new(), |digest, bytes| digest.update(bytes)).await?;
+            digests.extend(digest.finalize());
         }
-        let bytes = bytes.clone();
-        let hashed = tokio::task::spawn_blocking(move || digests(&bytes)).await;
-        hashed.map_err(|_| Error::new(ErrorKind::Other, "hashing was interrupted"))
+        Ok(Self(digests))
     }
 
     pub(crate) fn content_hash(&self) -> String {
@@ -90,12 +88,12 @@ mod tests {
     #[tokio::test]
     async fn both_ways_of_hashing_give_the_published_values() {
         for (length, prefix) in [(0, "e3b0c44298fc"), (BLOCK + 1, "8f553da8d00d")] {
-            let bytes = Bytes::from(vec![b'A'; length]);
+            let bytes = dp_fs::Bytes::from(vec![b'A'; length]);
             let mut hasher = ContentHasher::default();
             bytes.chunks(1_000_003).for_each(|chunk| hasher.add_bytes(chunk));
             let streamed = hasher.finish();
             assert!(streamed.starts_with(prefix), "{streamed}");
-            assert_eq!(Blocks::of(&bytes).await.unwrap().content_hash(), streamed);
+            assert_eq!(Blocks::of(&bytes.into()).await.unwrap().content_hash(), streamed);
         }
     }
 

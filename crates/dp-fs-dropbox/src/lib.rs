@@ -13,6 +13,7 @@ mod path;
 mod read;
 mod resolver;
 mod session;
+mod upload;
 mod write;
 
 pub use definition::DropBoxDefinition;

@@ -1,9 +1,9 @@
 //! An upload of several parts, which goes on from wherever Drive says it stands.
 
-use dp_fs::connector::Part;
+use dp_fs::connector::{Part, Payload};
 use dp_fs::http::header::{CONTENT_RANGE, LOCATION, RANGE};
-use dp_fs::http::{Method, Reply, StatusCode, Url, malformed};
-use dp_fs::{Bytes, Error, ErrorKind, Result, Version};
+use dp_fs::http::{Method, Reply, StatusCode, Url, malformed, with_body};
+use dp_fs::{ByteBudget, Error, ErrorKind, Result, Version};
 use md5::{Digest, Md5};
 use serde_json::{Map, Value, json};
 
@@ -12,6 +12,9 @@ use crate::file::{File, Id};
 use crate::session::DriveSession;
 use crate::slot::Slot;
 use crate::write::hashed;
+
+/// Each request but the last carries a multiple of this.
+const GRAIN: u64 = 256 * 1024;
 
 /// One file on its way. It outlives attempts and tokens.
 pub(crate) struct Resumable {
@@ -47,12 +50,10 @@ impl Resumable {
     }
 
     /// What to send next of `part`. Nothing, where that asks how much Drive holds.
-    fn unsent(&self, part: &Part) -> Result<Bytes> {
-        let skipped =
-            self.stored.checked_sub(part.offset).map(usize::try_from).and_then(Result::ok);
-        match skipped.filter(|skipped| *skipped <= part.bytes.len()) {
-            Some(_) if self.is_unsure => Ok(Bytes::new()),
-            Some(skipped) => Ok(part.bytes.slice(skipped..)),
+    fn unsent(&self, part: &Part) -> Result<Payload> {
+        match self.stored.checked_sub(part.offset).filter(|_| self.stored <= part.end()) {
+            Some(skipped) if self.is_unsure => Ok(part.payload.slice(skipped..skipped)),
+            Some(skipped) => Ok(part.payload.slice(skipped..u64::MAX)),
             None => Err(lost("Drive holds other bytes of the upload than were sent")),
         }
     }
@@ -90,22 +91,23 @@ impl DriveSession {
         total: Option<u64>,
     ) -> Result<Option<File>> {
         if upload.hashed == part.offset {
-            upload.md5 = hashed(upload.md5.clone(), part.bytes.clone()).await?;
-            upload.hashed += part.bytes.len() as u64;
+            upload.md5 = hashed(upload.md5.clone(), part.payload.clone()).await?;
+            upload.hashed = part.end();
         }
         let session = self.open_session(upload).await?;
         let of = total.map_or("*".to_owned(), |total| total.to_string());
         loop {
             let (bytes, start, is_query) = (upload.unsent(part)?, upload.stored, upload.is_unsure);
-            let range = match bytes.len() as u64 {
+            let range = match bytes.len() {
                 0 if !is_query && total.is_none() => return Ok(None),
                 0 => format!("bytes */{of}"),
                 length => format!("bytes {start}-{}/{of}", start + length - 1),
             };
             upload.is_unsure = true;
             let request = self.api.request_to(Method::PUT, session.clone());
-            let reply =
-                self.api.client.send(request.header(CONTENT_RANGE, range).body(bytes)).await?;
+            let request =
+                with_body(request.header(CONTENT_RANGE, range), bytes.len(), bytes.stream());
+            let reply = self.api.client.send(request).await?;
             match reply.status() {
                 StatusCode::PERMANENT_REDIRECT => {
                     (upload.stored, upload.is_unsure) = (acknowledged(&reply)?, false);
@@ -128,21 +130,38 @@ impl DriveSession {
         }
     }
 
+    /// Sends all but the end of a large part, and returns what is left.
+    async fn send_bulk(&self, upload: &mut Resumable, part: &Part) -> Result<Part> {
+        if part.payload.len() <= ByteBudget::PART_SIZE as u64 {
+            return Ok(part.clone());
+        }
+        let length = (part.payload.len() - 1) / GRAIN * GRAIN;
+        let bulk = Part { payload: part.payload.slice(0..length), ..*part };
+        if upload.stored < bulk.end() {
+            self.send_part(upload, &bulk, None).await?;
+        }
+        Ok(Part { offset: bulk.end(), payload: part.payload.slice(length..u64::MAX), ..*part })
+    }
+
     pub(crate) async fn send_last(
         &self,
         upload: &mut Resumable,
         last: Option<&Part>,
         size: u64,
     ) -> Result<Option<Version>> {
-        let _turn = self.shared.slot_locks.hold(&upload.slot).await;
+        let mut last = last.ok_or_else(|| lost("the upload has no last part"))?.clone();
+        let (is_new, mut rivals) = (upload.replaces.is_none(), Vec::new());
+        let _turn;
         // Another write may have taken the name since this one began. The later one wins.
-        let is_new = upload.replaces.is_none();
-        let rivals = if is_new { self.namesakes(&upload.slot).await? } else { Vec::new() };
+        if is_new {
+            last = self.send_bulk(upload, &last).await?;
+            _turn = self.shared.slot_locks.hold(&upload.slot).await;
+            rivals = self.namesakes(&upload.slot).await?;
+        }
         if rivals.iter().any(|rival| rival.native_kind().is_some()) {
             return Err(Error::new(ErrorKind::AlreadyExists, "a folder or document took its name"));
         }
-        let last = last.ok_or_else(|| lost("the upload has no last part"))?;
-        let file = self.send_part(upload, last, Some(size)).await?;
+        let file = self.send_part(upload, &last, Some(size)).await?;
         let file = file.ok_or_else(|| lost("Drive did not end the upload"))?;
         if file.trashed {
             self.shared.folders.clear();

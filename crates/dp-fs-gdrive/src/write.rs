@@ -1,11 +1,10 @@
 //! Uploads. A file that exists is written by its id, which keeps its sharing and its history.
 
-use std::convert::Infallible;
 use std::time::SystemTime;
 
-use dp_fs::connector::{Objects, Part, PartRules, UploadState};
-use dp_fs::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
-use dp_fs::http::{Body, Method, RequestBuilder};
+use dp_fs::connector::{Objects, Part, PartRules, Payload, UploadState};
+use dp_fs::http::header::CONTENT_TYPE;
+use dp_fs::http::{Method, RequestBuilder, with_body};
 use dp_fs::{Bytes, Error, ErrorKind, FilePath, Result, Version, WriteOptions, async_trait};
 use md5::{Digest, Md5};
 use serde_json::{Map, Value};
@@ -19,11 +18,14 @@ use crate::resumable::Resumable;
 use crate::session::DriveSession;
 use crate::slot::Slot;
 
-/// Enough to reach Drive's largest file, of 5 TB, while parts stay small for long.
-const PART_RULES: PartRules =
-    PartRules { max_parts: 100_000, max_part_size: 1 << 30, concurrency: 1 };
-/// Less than this is hashed sooner than a thread is woken.
-const WORTH_A_THREAD: usize = 256 * 1024;
+/// Enough to reach Drive's largest file, of 5 TB, while parts in memory stay small for long. A
+/// request of any length resumes where it broke, so a local file is one part.
+const PART_RULES: PartRules = PartRules {
+    max_parts: 100_000,
+    max_part_size: 1 << 30,
+    file_part_size: 1 << 43,
+    concurrency: 1,
+};
 
 /// The field that sets a modification time, if there is one to set.
 pub(crate) fn drive_time(time: Option<SystemTime>) -> Map<String, Value> {
@@ -31,13 +33,9 @@ pub(crate) fn drive_time(time: Option<SystemTime>) -> Map<String, Value> {
     time.map(|time| ("modifiedTime".to_owned(), format!("{time:.3}").into())).into_iter().collect()
 }
 
-/// `md5` after it has taken in `bytes`.
-pub(crate) async fn hashed(md5: Md5, bytes: Bytes) -> Result<Md5> {
-    if bytes.len() < WORTH_A_THREAD {
-        return Ok(md5.chain_update(bytes));
-    }
-    let hashing = tokio::task::spawn_blocking(move || md5.chain_update(bytes));
-    hashing.await.map_err(|_| Error::new(ErrorKind::Other, "hashing was interrupted"))
+/// `md5` after it has taken in `payload`.
+pub(crate) async fn hashed(md5: Md5, payload: Payload) -> Result<Md5> {
+    payload.digest(md5, |md5, bytes| md5.update(bytes)).await
 }
 
 /// A write through a shortcut would change another path's file, which may be its own source.
@@ -105,9 +103,9 @@ impl DriveSession {
         let pieces = [head.into(), bytes, format!("\r\n--{boundary}--\r\n").into()];
         let request = self
             .upload_request(replaces, "multipart")
-            .header(CONTENT_TYPE, format!("multipart/related; boundary={boundary}"))
-            .header(CONTENT_LENGTH, pieces.iter().map(Bytes::len).sum::<usize>())
-            .body(Body::wrap_stream(futures::stream::iter(pieces.map(Ok::<_, Infallible>))));
+            .header(CONTENT_TYPE, format!("multipart/related; boundary={boundary}"));
+        let length = pieces.iter().map(Bytes::len).sum::<usize>() as u64;
+        let request = with_body(request, length, futures::stream::iter(pieces.map(Ok)));
         self.api.send(request).await?.json().await
     }
 
@@ -155,7 +153,7 @@ impl Objects for DriveSession {
         let _turn = self.shared.slot_locks.hold(&slot).await;
         let size = bytes.len() as u64;
         let (md5, (file, is_new)) = tokio::try_join!(
-            hashed(Md5::new(), bytes.clone()),
+            hashed(Md5::new(), bytes.clone().into()),
             self.publish(&slot, bytes, options)
         )?;
         self.shared.new_ids.settle(&slot, New::File);

@@ -1,6 +1,7 @@
 //! Giving a new file the access rules of the one that it replaces.
 
 use bytes::Bytes;
+use dp_fs::connector::mode_for_another_group;
 use dp_fs::{ErrorKind, Result};
 
 use crate::name_node::{NameNode, Status};
@@ -34,7 +35,7 @@ impl Permissions {
             && !was_allowed(name_node.set_owner(path, None, Some(old.group)).await)?
         {
             // Under an ACL the mode holds the mask, and does not show what the group had.
-            mode = if acl.is_empty() { for_another_group(mode) } else { mode & 0o700 };
+            mode = if acl.is_empty() { mode_for_another_group(mode) } else { mode & 0o700 };
         }
         // What the folder's default ACL gave the new file, the old one may not have had.
         if new.has_acl() {
@@ -59,10 +60,4 @@ fn was_allowed(outcome: Result<()>) -> Result<bool> {
         Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(false),
         outcome => outcome.map(|()| true),
     }
-}
-
-/// People move between "group" and "other", so both get only what both had.
-fn for_another_group(mode: u32) -> u32 {
-    let shared = mode & (mode >> 3) & 0o7;
-    (mode & 0o700) | (shared << 3) | shared
 }

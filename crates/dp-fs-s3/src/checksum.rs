@@ -48,7 +48,14 @@ pub(crate) struct Crc32(u32);
 
 impl Crc32 {
     pub(crate) fn of(bytes: &[u8]) -> Self {
-        Self(crc_fast::crc32_iso_hdlc(bytes))
+        Self(crc32fast::hash(bytes))
+    }
+
+    /// `crc32fast` is twice as fast as `crc_fast` on processors with AVX2 and no AVX-512.
+    pub(crate) fn update(&mut self, bytes: &[u8]) {
+        let mut sum = crc32fast::Hasher::new_with_initial(self.0);
+        sum.update(bytes);
+        self.0 = sum.finalize();
     }
 
     /// The sum of these bytes followed by `length` more, whose own sum is `next`.
@@ -82,7 +89,10 @@ pub(crate) fn of_download(reply: &GetObjectOutput) -> Option<Box<dyn Checksum>> 
             header.filter(|_| is_whole).and_then(|header| BASE64_STANDARD.decode(header).ok())
         {
             let expected = bytes.iter().fold(0, |sum, byte| sum << 8 | u64::from(*byte));
-            return Some(Box::new(Crc { digest: crc_fast::Digest::new(algorithm), expected }));
+            return Some(match algorithm {
+                CrcAlgorithm::Crc32IsoHdlc => Box::new(OwnCrc { sum: Crc32::default(), expected }),
+                _ => Box::new(Crc { digest: crc_fast::Digest::new(algorithm), expected }),
+            });
         }
     }
     let has_plain_etag = reply.sse_customer_algorithm().is_none()
@@ -105,6 +115,22 @@ pub(crate) fn multipart_etag<'a>(
 fn md5_in(etag: &str) -> Option<u128> {
     let digits = Some(etag.trim_matches('"')).filter(|digits| digits.len() == 32)?;
     u128::from_str_radix(digits, 16).ok()
+}
+
+/// The kind that our own uploads leave.
+struct OwnCrc {
+    sum: Crc32,
+    expected: u64,
+}
+
+impl Checksum for OwnCrc {
+    fn update(&mut self, bytes: &[u8]) {
+        self.sum.update(bytes);
+    }
+
+    fn matches(self: Box<Self>) -> bool {
+        u64::from(self.sum.0) == self.expected
+    }
 }
 
 struct Crc {

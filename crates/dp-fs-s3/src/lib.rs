@@ -11,6 +11,7 @@ mod file_system;
 mod list;
 mod login;
 mod object;
+mod part;
 mod read;
 mod session;
 mod write;

@@ -12,10 +12,15 @@ use crate::checksum::{Crc32, multipart_etag};
 use crate::client::lock;
 use crate::error::{Failure, malformed};
 use crate::object::{Object, system_time, user_metadata, version};
+use crate::part::{PartSums, streamed};
 use crate::session::S3Session;
 
-pub(crate) const PART_RULES: PartRules =
-    PartRules { max_parts: 10_000, max_part_size: 5 << 30, concurrency: 4 };
+pub(crate) const PART_RULES: PartRules = PartRules {
+    max_parts: 10_000,
+    max_part_size: 5 << 30,
+    file_part_size: 16 << 20,
+    concurrency: 8,
+};
 
 /// A multipart upload, which any session can carry on.
 pub(crate) struct Multipart {
@@ -172,7 +177,8 @@ impl Objects for S3Session {
 
     async fn put_part(&self, upload: &UploadState, part: &Part) -> Result<()> {
         let upload @ Multipart { bucket, key, id, .. } = upload.get::<Multipart>()?;
-        let crc = upload.parts_carry_crc.then(|| Crc32::of(&part.bytes));
+        let sums = PartSums::of(&part.payload).await?;
+        let crc = upload.parts_carry_crc.then_some(sums.crc);
         let sent = self.clients.send(bucket, |s3| {
             let request = s3
                 .upload_part()
@@ -181,15 +187,15 @@ impl Objects for S3Session {
                 .upload_id(id)
                 .part_number(part_number(part.index));
             request
-                .body(part.bytes.clone().into())
+                .content_length(part.payload.len() as i64)
+                .body(streamed(&part.payload))
                 .set_checksum_crc32(crc.map(Crc32::header))
+                .customize()
+                .interceptor(sums.signed.clone())
                 .send()
         });
         let etag = sent.await?.e_tag.ok_or_else(|| malformed("gives the part no ETag"))?;
-        upload.record(
-            part.index,
-            Receipt { etag, crc: crc.map(|crc| (crc, part.bytes.len() as u64)) },
-        );
+        upload.record(part.index, Receipt { etag, crc: crc.map(|crc| (crc, part.payload.len())) });
         Ok(())
     }
 

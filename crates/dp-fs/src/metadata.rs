@@ -120,12 +120,13 @@ impl Metadata {
 
 /// An opaque mark of one state of one file, such as an ETag.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Version(String);
+pub struct Version(Box<str>);
 
 impl Version {
     /// The version that `text` stands for.
     pub fn new(text: impl Into<String>) -> Self {
-        Self(text.into())
+        // A copy, since shrinking a string would leave a hole beside each entry of a listing.
+        Self(text.into().as_str().into())
     }
 
     /// The version as text, to store it.

@@ -1,6 +1,7 @@
 //! Names that are one file in a target that ignores case.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
 
 use dp_fs::{FilePath, Result};
 use unicode_normalization::UnicodeNormalization;
@@ -16,11 +17,13 @@ pub(crate) fn fold(name: &str) -> String {
     }
 }
 
-/// Tells of each name in turn whether it has no earlier twin. It is far lighter than [`Twins`].
+/// Tells of each name in turn whether it surely has no earlier twin. It keeps only hashes, and so
+/// is far lighter than [`Twins`].
 pub(crate) fn first_of_their_twins(target: &Place) -> impl FnMut(&FilePath) -> bool + use<> {
     let (keeps_case_apart, mut seen) =
         (target.connection.capabilities().case_sensitive, HashSet::new());
-    move |name| keeps_case_apart || seen.insert(fold(name.as_str()))
+    let hasher = RandomState::new();
+    move |name| keeps_case_apart || seen.insert(hasher.hash_one(fold(name.as_str())))
 }
 
 /// The names of one run, by their folded form. It stays empty for a target that keeps case apart.

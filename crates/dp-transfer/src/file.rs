@@ -207,24 +207,18 @@ impl FileTask {
             Versions::Weak => ReadOptions::new().known(self.metadata.clone()),
             Versions::Strong => ReadOptions::new(),
         };
-        let mut reader = self.source.connection.read_with(&self.source.path, reading).await?;
+        let reader = self.source.connection.read_with(&self.source.path, reading).await?;
         let read = reader.metadata().clone();
         let mut writing = WriteOptions::like(&read);
         writing.if_absent = self.target.can_refuse_clobbering(&run.options);
         writing.durable = run.action == Action::Move;
 
         let reported = &mut self.reported;
-        let written =
-            self.target.connection.upload_with(&self.target.path, writing, async |upload| {
-                let mut sent = 0;
-                while let Some(chunk) = reader.chunk().await? {
-                    sent += chunk.len() as u64;
-                    upload.send(chunk).await?;
-                    run.observer.observe(Event::Progressed(sent.saturating_sub(*reported)));
-                    *reported = sent.max(*reported);
-                }
-                Ok::<(), Error>(())
-            });
+        let progress = |sent: u64| {
+            run.observer.observe(Event::Progressed(sent.saturating_sub(*reported)));
+            *reported = sent.max(*reported);
+        };
+        let written = self.target.connection.put_from(&self.target.path, reader, writing, progress);
         Ok((read, written.await?))
     }
 

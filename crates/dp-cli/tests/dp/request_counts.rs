@@ -11,7 +11,7 @@ use crate::harness::*;
 
 const FILES: usize = 48;
 
-/// A user with the folder `small` of [`FILES`] files, and `large` with one file of three parts.
+/// A user with the folder `small` of [`FILES`] files, and `large` with one file of over 16 MiB.
 struct Account<S> {
     user: User,
     server: StandIn<S>,
@@ -74,7 +74,7 @@ impl<S: Service> Account<S> {
 }
 
 #[test]
-fn dropbox_gets_one_request_for_each_file_or_part() {
+fn dropbox_gets_one_request_for_each_file() {
     let account = Account::<Dropbox>::new("dropbox");
     for line in ["cp -r small remote:small", "sync small remote:other"] {
         let mut made = account.requests(line);
@@ -83,17 +83,12 @@ fn dropbox_gets_one_request_for_each_file_or_part() {
         assert!(alone + batched == FILES && batches <= FILES / 2, "{alone} {batched} {batches}");
         made.are(&[("list_folder", 1)]);
     }
-    account.requests("cp -r large remote:large").are(&[
-        ("list_folder", 1),
-        ("upload_session/start", 1),
-        ("upload_session/append_v2", 1),
-        ("upload_session/finish", 1),
-    ]);
+    account.requests("cp -r large remote:large").are(&[("list_folder", 1), ("upload", 1)]);
     account.assert_reads(&[("list_folder", 1)]);
 }
 
 #[test]
-fn gdrive_gets_one_request_for_each_new_file_or_part() {
+fn gdrive_gets_one_request_for_each_small_new_file() {
     let account = Account::<Drive>::new("gdrive");
     for line in ["cp -r small remote:small", "sync small remote:other"] {
         let mut made = account.requests(line);
@@ -111,7 +106,7 @@ fn gdrive_gets_one_request_for_each_new_file_or_part() {
         ("generate_ids", 1),
         ("create", 1),
         ("upload_start", 1),
-        ("upload_chunk", 2),
+        ("upload_chunk", 1),
         ("upload_last", 1),
     ]);
     account.assert_reads(&[("search", 1), ("list", 1)]);

@@ -5,7 +5,7 @@ use futures::FutureExt;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::support::{SEVERAL_PARTS, assert_holds, connect, failure, noise, paths};
-use crate::{CapturedLog, Fixture, SecretStore};
+use crate::{CapturedLog, Fixture, LocalFile, SecretStore};
 
 pub async fn files_of_every_size_round_trip(fixture: &dyn Fixture) {
     let connection = connect(fixture).await;
@@ -50,6 +50,30 @@ pub async fn a_stream_of_unknown_length_is_published_at_commit(fixture: &dyn Fix
             .unwrap();
         assert!(found == bytes);
     }
+}
+
+pub async fn a_local_file_is_published_unless_it_changes_on_its_way(fixture: &dyn Fixture) {
+    let (connection, bytes) = (connect(fixture).await, noise(1, SEVERAL_PARTS));
+    let (local, mut steps) = (LocalFile::holding(&bytes), Vec::new());
+    let (reader, options) = (local.reader().await, WriteOptions::new());
+    let written = connection.put_from("new/file", reader, options, |sent| steps.push(sent)).await;
+    assert_eq!(written.unwrap().version, connection.stat("new/file").await.unwrap().version);
+    assert!(steps.len() > 2 && steps.is_sorted() && steps.last() == Some(&(SEVERAL_PARTS as u64)));
+    assert_holds(&connection, "new/file", &bytes).await;
+
+    let local = LocalFile::holding(&noise(2, SEVERAL_PARTS));
+    let (reader, options) = (local.reader().await, WriteOptions::new());
+    let error =
+        connection.put_from("new/file", reader, options, |_| local.grow()).await.unwrap_err();
+    assert_eq!((error.kind(), error.path()), (ErrorKind::Changed, Some(LocalFile::NAME)));
+    assert_holds(&connection, "new/file", &bytes).await;
+
+    // What has been read is not sent.
+    let local = LocalFile::holding(&bytes);
+    let mut reader = local.reader().await;
+    let skipped = reader.chunk().await.unwrap().unwrap().len();
+    connection.put_from("new/file", reader, WriteOptions::new(), drop).await.unwrap();
+    assert_holds(&connection, "new/file", &bytes[skipped..]).await;
 }
 
 pub async fn an_upload_that_is_not_committed_leaves_the_old_file(fixture: &dyn Fixture) {

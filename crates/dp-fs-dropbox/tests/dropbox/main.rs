@@ -3,6 +3,7 @@
 mod accounts;
 mod errors;
 mod listings;
+mod local_files;
 mod vendor_clients;
 mod writes;
 

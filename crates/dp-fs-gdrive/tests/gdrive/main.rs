@@ -3,6 +3,7 @@
 mod accounts;
 mod errors;
 mod items;
+mod local_files;
 mod names;
 mod vendor_clients;
 mod writes;

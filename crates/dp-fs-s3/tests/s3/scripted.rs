@@ -1,6 +1,7 @@
 use std::time::{Duration, Instant};
 
 use dp_fs::{ByteBudget, Connection, ErrorKind, FileSystem, ReadOptions, Settings, WriteOptions};
+use dp_fs_conformance::LocalFile;
 use dp_fs_s3::AmazonS3FileSystem;
 use dp_testkit::{Reply, Request, ScriptedHttp};
 use futures::StreamExt;
@@ -81,6 +82,30 @@ async fn checksums_are_plain_headers_and_a_store_that_refuses_them_still_works()
         assert_eq!(request.body, b"hello");
         assert!(request.header("x-amz-content-sha256").unwrap().starts_with("2cf24dba"));
     }
+}
+
+#[tokio::test]
+async fn a_part_from_a_file_is_signed_and_summed_like_one_in_memory() {
+    let (server, connection) = serve(|_, request| match request.target.contains("?uploads") {
+        true => Reply::new(
+            200,
+            "<InitiateMultipartUploadResult><UploadId>u</UploadId></InitiateMultipartUploadResult>",
+        )
+        .header("x-amz-checksum-algorithm", "CRC32"),
+        false if request.method == "PUT" => stored(),
+        false => Reply::new(
+            200,
+            "<CompleteMultipartUploadResult><ETag>e</ETag></CompleteMultipartUploadResult>",
+        ),
+    })
+    .await;
+    let bytes = [&vec![0; 2 * ByteBudget::PART_SIZE][..], b"hello"].concat();
+    LocalFile::holding(&bytes).send(&connection, "file").await.unwrap();
+    let requests = server.requests();
+    let last = requests.iter().find(|request| request.body == b"hello").unwrap();
+    assert_eq!((requests.len(), last.header("content-length")), (4, Some("5")));
+    assert_eq!(last.header("x-amz-checksum-crc32"), Some(HELLO_CRC));
+    assert!(last.header("x-amz-content-sha256").unwrap().starts_with("2cf24dba"));
 }
 
 #[tokio::test]

@@ -1,8 +1,12 @@
 //! Reading and writing files.
 
+use std::pin::pin;
+
 use bytes::Bytes;
+use tokio::sync::watch;
 
 use super::Connection;
+use crate::upload::FileSpan;
 use crate::{Error, IntoFilePath, ReadOptions, Reader, Result, Upload, WriteOptions, Written};
 
 impl Connection {
@@ -38,6 +42,47 @@ impl Connection {
         let mut upload = self.create_with(path, options.size_hint(bytes.len() as u64)).await?;
         upload.send(bytes).await?;
         upload.commit().await
+    }
+
+    /// Publishes all that `reader` yields, and tells `progress` how many bytes have gone so far.
+    ///
+    /// A large local file is read again rather than kept in memory, so a service that takes parts
+    /// gets larger ones, or more at once.
+    pub async fn put_from(
+        &self,
+        path: impl IntoFilePath,
+        mut reader: Reader,
+        options: WriteOptions,
+        mut progress: impl FnMut(u64) + Send,
+    ) -> Result<Written> {
+        let path = path.into_file_path()?;
+        let Some(source) = self.part_rules().and_then(|_| reader.take_large_file()) else {
+            let copy = async |upload: &mut Upload| {
+                let mut sent = 0;
+                while let Some(chunk) = reader.chunk().await? {
+                    sent += chunk.len() as u64;
+                    upload.send(chunk).await?;
+                    progress(sent);
+                }
+                Ok(())
+            };
+            return self.upload_with(path, options, copy).await;
+        };
+        let (counter, mut sent) = watch::channel(0);
+        let (options, file) =
+            (options.size_hint(source.file.size()), FileSpan::whole(source, counter));
+        let start = async { Upload::start(self, &path, options, Some(file)) };
+        let mut commit = pin!(self.perform("write", &path, start).await?.commit());
+        loop {
+            tokio::select! {
+                biased;
+                Ok(()) = sent.changed() => {
+                    let sent = *sent.borrow_and_update();
+                    progress(sent);
+                }
+                written = &mut commit => return written,
+            }
+        }
     }
 
     /// Streams a file, and publishes it if `write` returns `Ok`. Otherwise the old file stays.
@@ -78,6 +123,6 @@ impl Connection {
         options: WriteOptions,
     ) -> Result<Upload> {
         let path = path.into_file_path()?;
-        self.perform("write", &path, async { Upload::start(self, &path, options) }).await
+        self.perform("write", &path, async { Upload::start(self, &path, options, None) }).await
     }
 }

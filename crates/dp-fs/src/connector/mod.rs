@@ -21,16 +21,21 @@
 //! It also times out every call, by dropping its future. Paths arrive validated, with the root
 //! already in front.
 
+mod payload;
 mod reading;
 mod session;
 mod setup;
 mod writing;
 
+pub(crate) use payload::Content;
+pub use payload::Payload;
 pub use reading::{
     Body, Checksum, Download, ListRequest, Listed, More, Page, ReadRequest, StreamBody,
 };
 pub use session::{Authentication, Connector, Session};
 pub use setup::Setup;
+pub(crate) use writing::write_whole;
 pub use writing::{
     CreateRequest, FileWriter, Files, Objects, Part, PartRules, Storage, UploadState,
+    mode_for_another_group,
 };

@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::fmt;
 
 use async_trait::async_trait;
@@ -80,7 +81,7 @@ pub struct Download {
 
 /// The bytes of a download. The core counts them, and may drop the body at any point.
 #[async_trait]
-pub trait Body: Send {
+pub trait Body: Any + Send {
     /// The next bytes, or `None` at the end.
     async fn chunk(&mut self) -> Result<Option<Bytes>>;
 

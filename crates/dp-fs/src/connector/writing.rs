@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use async_trait::async_trait;
 use bytes::Bytes;
 
+use super::Payload;
 use crate::{Error, ErrorKind, FilePath, Metadata, Result, Version, WriteOptions};
 
 /// How a server stores data, which decides how the core keeps half files out of sight.
@@ -42,6 +43,16 @@ pub trait Files: Send + Sync {
         request: CreateRequest<'_>,
     ) -> Result<Box<dyn FileWriter>>;
 
+    /// Creates `path` and gives it all its `bytes`, which some can do in fewer steps.
+    async fn put(
+        &self,
+        path: &FilePath,
+        request: CreateRequest<'_>,
+        bytes: Bytes,
+    ) -> Result<Option<Metadata>> {
+        write_whole(self.create(path, request).await?, bytes).await
+    }
+
     /// Makes the names in `directory` survive a power cut, where the server can be told to.
     async fn sync_directory(&self, directory: &FilePath) -> Result<()> {
         let _ = directory;
@@ -61,6 +72,13 @@ pub struct CreateRequest<'a> {
     pub options: &'a WriteOptions,
 }
 
+/// The mode for a replacement that cannot keep its file's group. People then move between "group"
+/// and "other", so both get only what both had.
+pub fn mode_for_another_group(mode: u32) -> u32 {
+    let shared = mode & (mode >> 3) & 0o7;
+    (mode & 0o700) | (shared << 3) | shared
+}
+
 /// A file that is being written. The core may drop it at any point, and then deletes the file.
 #[async_trait]
 pub trait FileWriter: Send {
@@ -72,6 +90,16 @@ pub trait FileWriter: Send {
     async fn finish(self: Box<Self>) -> Result<Option<Metadata>>;
 }
 
+pub(crate) async fn write_whole(
+    mut writer: Box<dyn FileWriter>,
+    bytes: Bytes,
+) -> Result<Option<Metadata>> {
+    if !bytes.is_empty() {
+        writer.write(bytes).await?;
+    }
+    writer.finish().await
+}
+
 /// Writing to a service that publishes an upload in one step.
 ///
 /// Any call may be repeated after a lost reply, and on another session than the one that began
@@ -81,7 +109,7 @@ pub trait Objects: Send + Sync {
     /// The service's limits on parts.
     fn part_rules(&self) -> PartRules;
 
-    /// Publishes a file that fits in one part.
+    /// Publishes a file that is in memory and fits in one part.
     async fn put(
         &self,
         path: &FilePath,
@@ -89,7 +117,7 @@ pub trait Objects: Send + Sync {
         options: &WriteOptions,
     ) -> Result<Option<Version>>;
 
-    /// Begins an upload of several parts.
+    /// Begins an upload in parts, of which there may be only one.
     async fn begin(&self, path: &FilePath, options: &WriteOptions) -> Result<UploadState>;
 
     /// Sends a part, and publishes nothing.
@@ -123,19 +151,28 @@ pub struct PartRules {
     pub max_parts: u64,
     /// The most bytes in one part.
     pub max_part_size: u64,
+    /// The best size for a part that is sent straight from a local file, and so takes no memory.
+    pub file_part_size: u64,
     /// How many parts may be under way at once. With 1 they are sent in order.
     pub concurrency: usize,
 }
 
 /// One piece of an upload. It is never empty.
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub struct Part {
     /// Its position, counted from 0.
     pub index: u64,
     /// The offset of its first byte.
     pub offset: u64,
     /// Its bytes.
-    pub bytes: Bytes,
+    pub payload: Payload,
+}
+
+impl Part {
+    /// The offset that follows its last byte.
+    pub fn end(&self) -> u64 {
+        self.offset + self.payload.len()
+    }
 }
 
 /// Whatever a connector must remember about an upload, such as its id.
@@ -161,12 +198,6 @@ impl fmt::Debug for Storage<'_> {
             Self::Files(_) => "Files",
             Self::Objects(_) => "Objects",
         })
-    }
-}
-
-impl fmt::Debug for Part {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Part {} ({} bytes at {})", self.index, self.bytes.len(), self.offset)
     }
 }
 

@@ -3,8 +3,9 @@ use std::time::Duration;
 use std::{fmt, io, iter};
 
 use bytes::Bytes;
+use futures::Stream;
 use reqwest::header::{CONTENT_LENGTH, HeaderValue};
-use reqwest::{Method, RequestBuilder, Url, redirect};
+use reqwest::{Body, Method, RequestBuilder, Url, redirect};
 use zeroize::Zeroizing;
 
 use super::{Endpoint, Reply, Trust};
@@ -79,6 +80,18 @@ impl Client {
 impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Client").field(&self.endpoint).finish()
+    }
+}
+
+/// Gives `request` a body of `length` bytes. If the chunks fail, the server sees a short request.
+pub fn with_body(
+    request: RequestBuilder,
+    length: u64,
+    chunks: impl Stream<Item = Result<Bytes>> + Send + 'static,
+) -> RequestBuilder {
+    match length {
+        0 => request,
+        _ => request.header(CONTENT_LENGTH, length).body(Body::wrap_stream(chunks)),
     }
 }
 

@@ -11,8 +11,8 @@ mod range;
 mod reply;
 mod trust;
 
-pub use client::{Client, bearer};
+pub use client::{Client, bearer, with_body};
 pub use endpoint::Endpoint;
 pub use reply::{Reply, malformed, parse_json};
-pub use reqwest::{Body, Method, RequestBuilder, StatusCode, Url, header};
+pub use reqwest::{Method, RequestBuilder, StatusCode, Url, header};
 pub use trust::Trust;

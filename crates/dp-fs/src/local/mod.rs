@@ -1,3 +1,4 @@
+mod dispatch;
 mod read;
 mod session;
 mod write;
@@ -9,6 +10,8 @@ use async_trait::async_trait;
 use dp_security::CredentialsResolverRegistry;
 use serde::{Deserialize, Serialize};
 
+use self::dispatch::Dispatch;
+pub(crate) use self::read::OpenFile;
 use self::session::LocalSession;
 use crate::connector::Setup;
 use crate::{Connection, Error, ErrorKind, FileSystem, FileSystemDefinition, Result, Settings};
@@ -18,12 +21,13 @@ use crate::{Connection, Error, ErrorKind, FileSystem, FileSystemDefinition, Resu
 pub struct LocalFileSystem {
     root: PathBuf,
     setup: Setup,
+    writes_inline: bool,
 }
 
 impl LocalFileSystem {
     /// Starts every path at `root`, which is created when something is first written.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), setup: Setup::default() }
+        Self { root: root.into(), setup: Setup::default(), writes_inline: false }
     }
 
     /// Sets timeouts, retries and the memory budget.
@@ -32,15 +36,24 @@ impl LocalFileSystem {
         self.setup.set_settings(settings);
         self
     }
+
+    /// Writes on the runtime's own threads while the disk keeps up, which saves CPU time.
+    ///
+    /// It suits a program that does nothing but move files, since other tasks wait meanwhile. It
+    /// applies on Linux, and never to a network file system.
+    #[must_use]
+    pub fn with_inline_writes(self) -> Self {
+        Self { writes_inline: true, ..self }
+    }
 }
 
 #[async_trait]
 impl FileSystem for LocalFileSystem {
     async fn open(&self) -> Result<Connection> {
         // Made absolute now, so that a later change of the working folder does not move it.
-        self.setup
-            .open(LocalSession { root: std::path::absolute(Path::new(".").join(&self.root))? })
-            .await
+        let root = std::path::absolute(Path::new(".").join(&self.root))?;
+        let dispatch = Arc::new(Dispatch::new(self.writes_inline));
+        self.setup.open(LocalSession { root, dispatch }).await
     }
 }
 

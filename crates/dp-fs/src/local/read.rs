@@ -1,9 +1,11 @@
 //! Describing and reading local files. Functions that are not `async` block.
 
+use std::any::Any;
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -89,5 +91,35 @@ impl Body for LocalBody {
 
     async fn finish(self: Box<Self>) -> Result<Option<Metadata>> {
         Ok(self.at_end)
+    }
+}
+
+/// One version of a file, of which any range can be read.
+pub(crate) struct OpenFile {
+    /// Locked from a seek to the end of its read.
+    file: Mutex<Arc<File>>,
+    metadata: Metadata,
+}
+
+impl OpenFile {
+    /// The file that `body` reads, if that is local. The body must then be left alone.
+    pub(crate) fn behind(body: &dyn Body, metadata: &Metadata) -> Option<Self> {
+        let LocalBody { file, .. } = (body as &dyn Any).downcast_ref()?;
+        Some(Self { file: Mutex::new(Arc::clone(file)), metadata: metadata.clone() })
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        self.metadata.size
+    }
+
+    /// A range of at most [`READ_SIZE`] bytes, unless the file has changed.
+    pub(crate) fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
+        let locked = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = &**locked;
+        file.seek(SeekFrom::Start(range.start))?;
+        match read_next(file, range.end - range.start)? {
+            (bytes, Some(now)) if !now.differs_from(&self.metadata) => Ok(bytes),
+            _ => Err(ErrorKind::Changed.into()),
+        }
     }
 }

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use dp_security::Credentials;
 use futures::StreamExt;
 use tempfile::TempPath;
 
+use super::blocking;
+use super::dispatch::Dispatch;
 use super::read::{self, describe};
-use super::{blocking, write};
+use super::write::{self, LocalWriter};
 use crate::connector::{
     Authentication, Connector, CreateRequest, Download, FileWriter, Files, ListRequest, Listed,
     More, Page, ReadRequest, Session, Storage,
@@ -22,6 +25,7 @@ const LIST_BATCH: usize = 1000;
 #[derive(Clone)]
 pub(super) struct LocalSession {
     pub(super) root: PathBuf,
+    pub(super) dispatch: Arc<Dispatch>,
 }
 
 impl LocalSession {
@@ -38,6 +42,18 @@ impl LocalSession {
         let mut native = self.root.clone();
         native.extend(path.names());
         Ok(native)
+    }
+
+    fn creator(
+        &self,
+        path: &FilePath,
+        request: CreateRequest<'_>,
+    ) -> Result<impl FnOnce() -> Result<LocalWriter> + use<>> {
+        let (path, replaces) =
+            (self.native(path)?, request.replaces.map(|path| self.native(path)).transpose()?);
+        let (exclusive, options) = (request.exclusive, request.options.clone());
+        let dispatch = Arc::clone(&self.dispatch);
+        Ok(move || write::create(&path, replaces.as_deref(), exclusive, options, dispatch))
     }
 }
 
@@ -75,7 +91,7 @@ impl Session for LocalSession {
             atomic_replace: true,
             atomic_create: true,
             time_precision: Some(Duration::from_micros(1)),
-            concurrency: 64,
+            concurrency: 96,
             ..Capabilities::default()
         }
     }
@@ -129,7 +145,8 @@ impl Session for LocalSession {
 
     async fn rename(&self, from: &FilePath, to: &FilePath, replace: bool) -> Result<()> {
         let (from, to) = (self.native(from)?, self.native(to)?);
-        blocking(move || {
+        let (is_in_one_folder, target) = (from.parent() == to.parent(), to.clone());
+        let rename = move || {
             if replace {
                 write::replaceable(&to)?;
                 return Ok(fs::rename(from, to)?);
@@ -138,8 +155,11 @@ impl Session for LocalSession {
             let mut from = TempPath::try_from_path(from)?;
             from.disable_cleanup(true);
             Ok(from.persist_noclobber(to).map_err(|failed| failed.error)?)
-        })
-        .await
+        };
+        match is_in_one_folder {
+            true => self.dispatch.run(&target, rename).await,
+            false => blocking(rename).await,
+        }
     }
 }
 
@@ -150,10 +170,22 @@ impl Files for LocalSession {
         path: &FilePath,
         request: CreateRequest<'_>,
     ) -> Result<Box<dyn FileWriter>> {
-        let (path, replaces) =
-            (self.native(path)?, request.replaces.map(|path| self.native(path)).transpose()?);
-        let (exclusive, options) = (request.exclusive, request.options.clone());
-        blocking(move || write::create(&path, replaces.as_deref(), exclusive, options)).await
+        let create = self.creator(path, request)?;
+        Ok(Box::new(blocking(create).await?))
+    }
+
+    async fn put(
+        &self,
+        path: &FilePath,
+        request: CreateRequest<'_>,
+        bytes: Bytes,
+    ) -> Result<Option<Metadata>> {
+        let create = self.creator(path, request)?;
+        let put = move || create()?.close_after(&[bytes]).map(Some);
+        match request.options.durable {
+            true => blocking(put).await,
+            false => self.dispatch.run(&self.native(request.replaces.unwrap_or(path))?, put).await,
+        }
     }
 
     async fn sync_directory(&self, directory: &FilePath) -> Result<()> {

@@ -9,13 +9,15 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use tokio::task::{JoinHandle, spawn_blocking};
 
+use super::dispatch::Dispatch;
 use super::read::describe;
 use super::{blocking, joined};
 use crate::connector::FileWriter;
 use crate::{Error, ErrorKind, Metadata, Result, WriteOptions};
 
-/// A smaller file is written in the trip that finishes it.
-const SMALLEST_BATCH: usize = 64 * 1024;
+const INLINE_BATCH: usize = 64 * 1024;
+/// Less is not worth a trip to a blocking thread.
+const SMALLEST_BATCH: usize = 512 * 1024;
 const LARGEST_BATCH: usize = 2 * 1024 * 1024;
 const MOST_CHUNKS: usize = 32;
 
@@ -37,7 +39,8 @@ pub(super) fn create(
     replaces: Option<&Path>,
     exclusive: bool,
     options: WriteOptions,
-) -> Result<Box<dyn FileWriter>> {
+    dispatch: Arc<Dispatch>,
+) -> Result<LocalWriter> {
     let replaced = replaces.map(replaceable).transpose()?.flatten();
     let mut opener = File::options();
     opener.write(true).create(true).truncate(true).create_new(exclusive);
@@ -53,14 +56,8 @@ pub(super) fn create(
     if let Some(size) = reserved {
         reserve(&file, size);
     }
-    Ok(Box::new(LocalWriter {
-        file,
-        queued: Vec::new(),
-        writing: None,
-        reserved,
-        replaced,
-        options,
-    }))
+    let inline = dispatch.admit(&file, path).then_some(dispatch);
+    Ok(LocalWriter { file, inline, queued: Vec::new(), writing: None, reserved, replaced, options })
 }
 
 /// Gives an empty file its blocks in one step, which spares a fifth of the time to write it.
@@ -77,8 +74,10 @@ fn reserve(file: &File, size: u64) {
 #[cfg(not(target_os = "linux"))]
 fn reserve(_: &File, _: u64) {}
 
-struct LocalWriter {
+pub(super) struct LocalWriter {
     file: Arc<File>,
+    /// Set where writes need no other thread while they are quick.
+    inline: Option<Arc<Dispatch>>,
     /// What waits for the next trip to a blocking thread.
     queued: Vec<Bytes>,
     writing: Option<JoinHandle<Result<()>>>,
@@ -88,6 +87,27 @@ struct LocalWriter {
 }
 
 impl LocalWriter {
+    pub(super) fn close_after(self, last: &[Bytes]) -> Result<Metadata> {
+        let Self { file, reserved, replaced, options, .. } = self;
+        write_each(&file, last)?;
+        if let Some(reserved) = reserved
+            && let size = file.metadata()?.len()
+            && size < reserved
+        {
+            file.set_len(size)?;
+        }
+        // Some mounts keep neither a mode nor a time, and the bytes matter more.
+        let mode = replaced.map(|replaced| file.set_permissions(inherit_access(&file, &replaced)));
+        let time = options.modified.map(|modified| file.set_modified(modified));
+        for error in [mode, time].into_iter().flatten().filter_map(Result::err) {
+            tracing::debug!(%error, "the file's mode or time was not kept");
+        }
+        if options.durable {
+            file.sync_all()?;
+        }
+        Ok(describe(&file.metadata()?))
+    }
+
     async fn wait_for_disk(&mut self) -> Result<()> {
         match self.writing.take() {
             Some(writing) => joined(writing).await,
@@ -105,41 +125,30 @@ impl FileWriter for LocalWriter {
     async fn write(&mut self, bytes: Bytes) -> Result<()> {
         self.queued.push(bytes);
         let is_busy = self.writing.as_ref().is_some_and(|writing| !writing.is_finished());
-        let enough = if is_busy { LARGEST_BATCH } else { SMALLEST_BATCH };
+        let inline = self.inline.clone().filter(|dispatch| !dispatch.is_paused());
+        let enough = match inline {
+            _ if is_busy => LARGEST_BATCH,
+            Some(_) => INLINE_BATCH,
+            None => SMALLEST_BATCH,
+        };
         if self.queued.iter().map(Bytes::len).sum::<usize>() >= enough
             || self.queued.len() >= MOST_CHUNKS
         {
             self.wait_for_disk().await?;
             let (file, batch) = (Arc::clone(&self.file), std::mem::take(&mut self.queued));
-            self.writing = Some(spawn_blocking(move || write_each(&file, &batch)));
+            let write = move || write_each(&file, &batch);
+            match inline {
+                Some(dispatch) => dispatch.inline(write)?,
+                None => self.writing = Some(spawn_blocking(write)),
+            }
         }
         Ok(())
     }
 
     async fn finish(mut self: Box<Self>) -> Result<Option<Metadata>> {
         self.wait_for_disk().await?;
-        let Self { file, queued, reserved, replaced, options, .. } = *self;
-        blocking(move || {
-            write_each(&file, &queued)?;
-            if let Some(reserved) = reserved
-                && let size = file.metadata()?.len()
-                && size < reserved
-            {
-                file.set_len(size)?;
-            }
-            // Some mounts keep neither a mode nor a time, and the bytes matter more.
-            let mode =
-                replaced.map(|replaced| file.set_permissions(inherit_access(&file, &replaced)));
-            let time = options.modified.map(|modified| file.set_modified(modified));
-            for error in [mode, time].into_iter().flatten().filter_map(Result::err) {
-                tracing::debug!(%error, "the file's mode or time was not kept");
-            }
-            if options.durable {
-                file.sync_all()?;
-            }
-            Ok(Some(describe(&file.metadata()?)))
-        })
-        .await
+        let queued = std::mem::take(&mut self.queued);
+        blocking(move || self.close_after(&queued).map(Some)).await
     }
 }
 
@@ -149,13 +158,14 @@ impl FileWriter for LocalWriter {
 fn inherit_access(file: &File, replaced: &fs::Metadata) -> Permissions {
     use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 
+    use crate::connector::mode_for_another_group;
+
     // New content does not inherit set-user-id.
     let mode = replaced.mode() & 0o777;
     let group = Some(replaced.gid());
     let keeps_group =
         fchown(file, Some(replaced.uid()), group).or_else(|_| fchown(file, None, group)).is_ok();
-    let shared = mode >> 3 & mode & 0o7;
-    Permissions::from_mode(if keeps_group { mode } else { mode & 0o700 | shared << 3 | shared })
+    Permissions::from_mode(if keeps_group { mode } else { mode_for_another_group(mode) })
 }
 
 #[cfg(not(unix))]

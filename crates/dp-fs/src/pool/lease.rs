@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, SystemTime};
 
+use tokio::time::Instant;
+
 use super::Pool;
 use super::gate::{Identity, Login};
 use super::retry::timed_out;
@@ -15,7 +17,8 @@ pub(super) struct Slot {
     pub(super) session: Arc<dyn Session>,
     pub(super) identity: Option<Identity>,
     pub(super) leases: AtomicUsize,
-    pub(super) is_probe: AtomicBool,
+    is_probe: AtomicBool,
+    made: Instant,
     is_proven: AtomicBool,
 }
 
@@ -26,8 +29,15 @@ impl Slot {
             identity,
             leases: 0.into(),
             is_probe: is_probe.into(),
+            made: Instant::now(),
             is_proven: false.into(),
         })
+    }
+
+    /// Whether one request is trying the credentials for all. One that has gone on for `timeout`
+    /// is a long upload, which the others cannot wait for.
+    pub(super) fn is_probing(&self, timeout: Duration) -> bool {
+        self.is_probe.load(SeqCst) && self.made.elapsed() < timeout
     }
 }
 

@@ -20,9 +20,9 @@ pub(crate) use self::gate::Gate;
 pub(crate) use self::lease::Lease;
 use self::lease::Slot;
 use self::renewal::Renewal;
-pub(crate) use self::retry::{Call, Faults, outcome_unknown};
 #[cfg(feature = "oauth")]
-pub(crate) use self::retry::{back_off, within};
+pub(crate) use self::retry::back_off;
+pub(crate) use self::retry::{Call, Faults, outcome_unknown, timed_out, within};
 use crate::connector::{Authentication, Connector, Session};
 use crate::{Error, ErrorKind, Result, Settings};
 
@@ -125,6 +125,10 @@ impl Pool {
             if let Some(acquired) = self.lease_or_log_in(failed_logins)? {
                 return Ok(acquired);
             }
+            if self.state().slots.iter().any(|slot| slot.is_probing(self.settings.timeout)) {
+                let _ = tokio::time::timeout(self.settings.timeout, changed).await;
+                continue;
+            }
             // Longer than any one call that holds a session. A login has timeouts of its own.
             let patience = self.settings.timeout_to_send(crate::upload::SMALL_FILE);
             if tokio::time::timeout(patience, changed).await.is_err()
@@ -169,7 +173,7 @@ impl Pool {
             .slots
             .retain(|slot| (room == 1 && slot.leases.load(SeqCst) > 0) || slot.session.is_usable());
         let has_room = |slot: &&Arc<Slot>| {
-            slot.leases.load(SeqCst) < if slot.is_probe.load(SeqCst) { 1 } else { room }
+            slot.leases.load(SeqCst) < if slot.is_probing(self.settings.timeout) { 1 } else { room }
         };
         let free = state.slots.iter().filter(has_room).filter(|slot| slot.session.is_usable());
         if let Some(slot) = free.min_by_key(|slot| slot.leases.load(SeqCst)) {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{Lease, Pool};
 use crate::connector::Session;
+use crate::upload::FileSpan;
 use crate::{Error, ErrorKind, Result};
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(100);
@@ -20,7 +21,7 @@ pub(crate) async fn within<T>(
     tokio::time::timeout(timeout, work).await.unwrap_or_else(|_| Err(timed_out(timeout)))
 }
 
-pub(super) fn timed_out(timeout: Duration) -> Error {
+pub(crate) fn timed_out(timeout: Duration) -> Error {
     let timeout = humantime::format_duration(timeout);
     Error::new(ErrorKind::Temporary, format_args!("the server gave no answer within {timeout}"))
 }
@@ -61,11 +62,12 @@ pub(crate) struct Call<'a> {
     pool: &'a Arc<Pool>,
     timeout: Duration,
     is_repeatable: bool,
+    carried: Option<&'a FileSpan>,
 }
 
 impl<'a> Call<'a> {
     pub(super) fn new(pool: &'a Arc<Pool>) -> Self {
-        Self { pool, timeout: pool.settings.timeout, is_repeatable: true }
+        Self { pool, timeout: pool.settings.timeout, is_repeatable: true, carried: None }
     }
 
     pub(crate) fn timeout(self, timeout: Duration) -> Self {
@@ -75,6 +77,12 @@ impl<'a> Call<'a> {
     /// Says whether a repeat succeeds even if an attempt whose reply was lost took effect.
     pub(crate) fn repeatable(self, is_repeatable: bool) -> Self {
         Self { is_repeatable, ..self }
+    }
+
+    /// For an operation that sends `span`. It gets its retries anew whenever it resumes further on,
+    /// and cannot take effect without the last byte.
+    pub(crate) fn carrying(self, span: &'a FileSpan) -> Self {
+        Self { carried: Some(span), ..self }
     }
 
     pub(crate) async fn run<T, F>(self, operation: impl Fn(Arc<dyn Session>) -> F) -> Result<T>
@@ -93,7 +101,8 @@ impl<'a> Call<'a> {
         F: Future<Output = Result<T>>,
     {
         let pool = self.pool;
-        let mut faults = Faults::default();
+        let count_steps = || self.carried.map_or(0, FileSpan::steps_done);
+        let (mut faults, mut steps_done) = (Faults::default(), count_steps());
         let (mut refusals, mut was_denied, mut may_have_happened) = (0, false, false);
         loop {
             let (lease, session) = match pool.acquire().await {
@@ -110,6 +119,9 @@ impl<'a> Call<'a> {
                 Ok(value) => return Ok((value, lease.kept())),
                 Err(error) => error,
             };
+            if std::mem::replace(&mut steps_done, count_steps()) < steps_done {
+                (faults, refusals) = (Faults::default(), 0);
+            }
             let outcome = match error.kind() {
                 ErrorKind::Unauthenticated => {
                     drop(lease);
@@ -125,8 +137,9 @@ impl<'a> Call<'a> {
                 }
                 kind => {
                     drop(lease);
-                    may_have_happened |=
-                        kind == ErrorKind::Temporary && error.retry_after().is_none();
+                    may_have_happened |= kind == ErrorKind::Temporary
+                        && error.retry_after().is_none()
+                        && self.carried.is_none_or(FileSpan::is_sent);
                     faults.absorb(error, pool).await
                 }
             };

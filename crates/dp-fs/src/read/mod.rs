@@ -13,10 +13,14 @@ use tokio::io::AsyncBufRead;
 use tokio_util::io::StreamReader;
 
 use self::ranges::Ranges;
+pub(crate) use self::segment::take_front;
 use self::segment::{Reply, Source};
 use crate::connector::{Download, ReadRequest, StreamBody};
+use crate::local::OpenFile;
+use crate::upload::SourceFile;
 use crate::{
-    ByteRange, Connection, EntryKind, Error, ErrorKind, FilePath, Metadata, ReadOptions, Result,
+    ByteBudget, ByteRange, Connection, EntryKind, Error, ErrorKind, FilePath, Metadata,
+    ReadOptions, Result,
 };
 
 /// The bytes of one version of a file, as a stream of chunks.
@@ -28,6 +32,8 @@ pub struct Reader {
     range: Range<u64>,
     chunks: BoxStream<'static, Result<Bytes>>,
     failure: Option<Error>,
+    /// A large local file, while all of it is yet to be read.
+    large_file: Option<Box<SourceFile>>,
 }
 
 impl Reader {
@@ -68,6 +74,11 @@ impl Reader {
         }
 
         let range = options.range.within(metadata.size);
+        let is_large = range == (0..metadata.size) && metadata.size > ByteBudget::PART_SIZE as u64;
+        let large_file =
+            is_large.then(|| OpenFile::behind(&*body, &metadata)).flatten().map(|file| {
+                Box::new(SourceFile { file, connection: connection.clone(), shown: shown.clone() })
+            });
         let source = Source { connection: connection.clone(), path, metadata: metadata.clone() };
         let ranges = Ranges::new(
             source,
@@ -80,7 +91,11 @@ impl Reader {
             let chunk = connection.perform("read", &shown, ranges.chunk()).await?;
             Ok(chunk.map(|chunk| (chunk, (connection, shown, ranges))))
         });
-        Ok(Self { metadata, range, chunks: chunks.boxed(), failure: None })
+        Ok(Self { metadata, range, chunks: chunks.boxed(), failure: None, large_file })
+    }
+
+    pub(crate) fn take_large_file(&mut self) -> Option<SourceFile> {
+        self.large_file.take().map(|source| *source)
     }
 
     /// The whole file's metadata.
@@ -125,6 +140,7 @@ impl Stream for Reader {
     type Item = Result<Bytes>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        self.large_file = None;
         let polled = self.chunks.poll_next_unpin(context);
         if let Poll::Ready(Some(Err(error))) = &polled {
             self.failure = Some(error.clone());

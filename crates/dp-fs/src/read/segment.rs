@@ -156,7 +156,7 @@ impl Source {
     }
 }
 
-pub(super) fn take_front(range: &mut Range<u64>, length: u64) -> Range<u64> {
+pub(crate) fn take_front(range: &mut Range<u64>, length: u64) -> Range<u64> {
     let front = range.start..range.start.saturating_add(length).min(range.end);
     range.start = front.end;
     front

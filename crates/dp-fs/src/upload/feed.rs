@@ -4,6 +4,8 @@ use bytes::{Bytes, BytesMut};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use super::FileSpan;
+use crate::connector::{Content, Payload};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) enum Message {
@@ -15,15 +17,22 @@ pub(super) struct Feed {
     messages: mpsc::Receiver<Message>,
     abandoned: CancellationToken,
     unread: Bytes,
+    /// What is left of a local file that stands in for the bytes of messages.
+    file: Option<FileSpan>,
     /// The memory of a part that has been sent.
     spare: BytesMut,
     is_committed: bool,
 }
 
 impl Feed {
-    pub(super) fn new(messages: mpsc::Receiver<Message>, abandoned: CancellationToken) -> Self {
+    pub(super) fn new(
+        messages: mpsc::Receiver<Message>,
+        abandoned: CancellationToken,
+        file: Option<FileSpan>,
+    ) -> Self {
         Self {
             messages,
+            file,
             abandoned,
             unread: Bytes::new(),
             spare: BytesMut::new(),
@@ -31,8 +40,15 @@ impl Feed {
         }
     }
 
+    pub(super) fn is_file(&self) -> bool {
+        self.file.is_some()
+    }
+
     /// Whether all bytes have been taken and the upload is to be published. Waits until it knows.
     pub(super) async fn is_complete(&mut self) -> Result<bool> {
+        if self.file.as_ref().is_some_and(|rest| rest.len() > 0) {
+            return Ok(false);
+        }
         while self.unread.is_empty() && !self.is_committed {
             match self.abandoned.run_until_cancelled(self.messages.recv()).await.flatten() {
                 Some(Message::Bytes(bytes)) => self.unread = bytes,
@@ -64,6 +80,14 @@ impl Feed {
             gathered.extend_from_slice(&bytes);
         }
         Ok(gathered.freeze())
+    }
+
+    /// Like [`take`](Self::take), but leaves the bytes of a file where they are.
+    pub(super) async fn take_part(&mut self, size: usize) -> Result<Payload> {
+        match &mut self.file {
+            Some(rest) => Ok(Payload(Content::File(rest.take_part(size as u64)))),
+            None => self.take(size).await.map(Payload::from),
+        }
     }
 
     /// Has the next [`take`](Self::take) fill the memory of `sent`, which spares mapping new pages.

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::feed::Feed;
 use super::{Job, SMALL_FILE};
-use crate::connector::{CreateRequest, FileWriter, Session};
+use crate::connector::{CreateRequest, FileWriter, Session, write_whole};
 use crate::{Error, ErrorKind, FilePath, Metadata, Result, Written, staging};
 
 /// The most bytes that one timed write carries.
@@ -93,11 +93,14 @@ impl Draft<'_> {
         let write = || {
             connection.call().timeout(connection.settings().timeout_to_send(bytes.len())).run(
                 |session| async move {
-                    let mut writer = self.create(&*session).await?;
-                    if !bytes.is_empty() {
-                        writer.write(bytes.clone()).await?;
+                    if connection.settings().writes_in_place {
+                        return write_whole(self.create(&*session).await?, bytes.clone()).await;
                     }
-                    writer.finish().await
+                    let files = session.storage().files()?;
+                    self.stage(
+                        |path| async move { files.put(&path, self.request, bytes.clone()).await },
+                    )
+                    .await
                 },
             )
         };
@@ -134,11 +137,19 @@ impl Draft<'_> {
             *self.attempts() = vec![Attempt { path: path.clone(), was_created: true }];
             return Ok(writer);
         }
+        self.stage(|path| async move { files.create(&path, self.request).await }).await
+    }
+
+    /// Has `create` make a file under a hidden name, and remembers that.
+    async fn stage<T, F>(&self, create: impl FnOnce(FilePath) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
         // A request that we gave up on may yet arrive and empty its file, so no name is used twice.
-        let path = staging::staged_beside(path)?;
+        let path = staging::staged_beside(&self.job.path)?;
         // A hidden name is ours even if the reply to its creation is lost.
         self.attempts().push(Attempt { path: path.clone(), was_created: false });
-        let created = files.create(&path, self.request).await;
+        let created = create(path.clone()).await;
         let is_possible = |error: &Error| error.kind() != ErrorKind::NotFound;
         let mut attempts = self.attempts();
         attempts.pop();

@@ -2,6 +2,7 @@ mod feed;
 mod files;
 mod objects;
 mod part_size;
+mod span;
 
 use std::future::poll_fn;
 use std::pin::Pin;
@@ -15,6 +16,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, PollSender};
 
 use self::feed::{Feed, Message};
+pub(crate) use self::span::{FileSpan, SourceFile};
 use crate::{Connection, Error, ErrorKind, FilePath, Result, WriteOptions, Written};
 
 /// A file up to this size is written to a file server in one repeatable step.
@@ -49,10 +51,12 @@ pub struct Upload {
 }
 
 impl Upload {
+    /// A `file` is all that the upload is to hold, and needs a service that takes parts.
     pub(crate) fn start(
         connection: &Connection,
         path: &FilePath,
         options: WriteOptions,
+        file: Option<FileSpan>,
     ) -> Result<Self> {
         let job = Job { connection: connection.clone(), path: connection.locate(path), options };
         connection.check_can_write(path, !job.options.if_absent)?;
@@ -62,7 +66,7 @@ impl Upload {
         }
         let (sender, receiver) = mpsc::channel(2);
         let abandoned = connection.closing().child_token();
-        let mut feed = Feed::new(receiver, abandoned.clone());
+        let mut feed = Feed::new(receiver, abandoned.clone(), file);
         // A task of its own keeps sending while the caller waits for input, and outlives a drop.
         let shown = path.clone();
         let task = connection.tidying().spawn(async move {

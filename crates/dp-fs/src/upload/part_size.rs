@@ -43,7 +43,12 @@ mod tests {
     use super::*;
 
     const GIB: u64 = 1 << 30;
-    const S3: PartRules = PartRules { max_parts: 10_000, max_part_size: 5 * GIB, concurrency: 4 };
+    const S3: PartRules = PartRules {
+        max_parts: 10_000,
+        max_part_size: 5 * GIB,
+        file_part_size: UNIT,
+        concurrency: 4,
+    };
 
     fn sizes(hint: Option<u64>, up_to: u64) -> Vec<u64> {
         let (mut sizes, mut offset) = (Vec::new(), 0);

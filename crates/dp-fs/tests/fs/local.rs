@@ -8,11 +8,11 @@ use dp_fs::{Connection, ErrorKind, FileSystem, LocalFileSystem, Settings};
 use dp_fs_conformance::Fixture;
 use tempfile::TempDir;
 
-struct Local(TempDir);
+struct Local(TempDir, fn(LocalFileSystem) -> LocalFileSystem);
 
 impl Fixture for Local {
     fn file_system(&self, _: SharedResolver, settings: Settings) -> Arc<dyn FileSystem> {
-        Arc::new(LocalFileSystem::new(self.0.path()).with_settings(settings))
+        Arc::new(self.1(LocalFileSystem::new(self.0.path()).with_settings(settings)))
     }
 
     fn credentials(&self) -> Credentials {
@@ -20,7 +20,16 @@ impl Fixture for Local {
     }
 }
 
-dp_fs_conformance::operation_tests!(Local(tempfile::tempdir().unwrap()));
+dp_fs_conformance::operation_tests!(Local(tempfile::tempdir().unwrap(), |local| local));
+
+mod with_inline_writes {
+    use super::*;
+
+    dp_fs_conformance::operation_tests!(Local(
+        tempfile::tempdir().unwrap(),
+        LocalFileSystem::with_inline_writes
+    ));
+}
 
 async fn open() -> (TempDir, Connection) {
     let folder = tempfile::tempdir().unwrap();

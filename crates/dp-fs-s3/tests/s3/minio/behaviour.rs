@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use dp_fs::{ByteBudget, Connection, ErrorKind, FileSystem, Settings};
-use dp_fs_conformance::SecretStore;
+use dp_fs_conformance::{LocalFile, SecretStore};
 use dp_fs_s3::{AmazonS3File, AmazonS3FileSink, AmazonS3FileSource, AmazonS3FileSystem};
 use dp_testkit::{Direction, Minio, Proxy, pattern};
 
@@ -52,7 +52,10 @@ async fn broken_connections_cost_no_byte_in_either_direction() {
     connection.put("file", bytes.clone()).await.unwrap();
     proxy.cut_after(Direction::ToClient, 3_000_000);
     assert!(connection.read_bytes("file").await.unwrap() == bytes);
-    assert_eq!(proxy.faults(), 2);
+    proxy.cut_after(Direction::ToServer, 11_000_000);
+    LocalFile::holding(&bytes).send(&connection, "from the disk").await.unwrap();
+    assert!(minio.get("from the disk").unwrap() == bytes);
+    assert_eq!(proxy.faults(), 3);
 }
 
 #[tokio::test]

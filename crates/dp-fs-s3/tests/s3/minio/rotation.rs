@@ -1,7 +1,7 @@
 use std::time::{Duration, SystemTime};
 
-use dp_fs::{ErrorKind, FileSystem};
-use dp_fs_conformance::{CapturedLog, SecretStore};
+use dp_fs::{ErrorKind, FileSystem, WriteOptions};
+use dp_fs_conformance::{CapturedLog, LocalFile, SecretStore};
 use dp_security::Credentials;
 use dp_testkit::{Minio, TemporaryKeys, pattern};
 
@@ -125,4 +125,22 @@ async fn keys_that_the_resolver_lacks_fall_back_but_a_session_token_stays_with_i
     let error = use_with(at(minio.endpoint()), only_secret()).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::ResolverFailed);
     assert!(error.to_string().ends_with("no `accessKey`; found: secretKey"), "{error}");
+}
+
+#[tokio::test]
+#[ignore = "needs MinIO: cargo xtask test"]
+async fn parts_from_a_file_survive_a_revoked_key() {
+    let (minio, store) = (start(), SecretStore::holding(keys("etl", SECRET)));
+    let connection = at(minio.endpoint()).with_resolver(store.clone()).open().await.unwrap();
+    // More parts than go at once.
+    let bytes = pattern(1, 150_000_000);
+    let (file, rotation) = (LocalFile::holding(&bytes), std::sync::Once::new());
+    let rotate = |_| {
+        rotation.call_once(|| {
+            minio.add_user("etl", "the-next-secret");
+            store.set(keys("etl", "the-next-secret"));
+        })
+    };
+    connection.put_from("file", file.reader().await, WriteOptions::new(), rotate).await.unwrap();
+    assert!(store.fetches() > 1 && minio.get("file").unwrap() == bytes);
 }
