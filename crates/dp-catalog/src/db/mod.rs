@@ -164,7 +164,10 @@ impl Sql {
             }
             Self::Reader(Db::Postgres(pool)) => {
                 on_live_connection(pool, |mut connection| async move {
-                    bound!(sqlx::query_as, sql, params).fetch_all(&mut *connection).await
+                    let rows =
+                        bound!(sqlx::query_as, sql, params).fetch_all(&mut *connection).await;
+                    postgres::give_back(connection);
+                    rows
                 })
                 .await?
             }

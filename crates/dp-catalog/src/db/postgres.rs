@@ -99,6 +99,12 @@ impl RotatingPool {
     }
 }
 
+/// Does what a drop does, but in a boxed task. The driver's own takes 7 kB of aligned memory, which
+/// glibc rarely reuses, so that holes between cached tables would be a quarter of the heap.
+pub(super) fn give_back(mut connection: PoolConnection<Postgres>) {
+    tokio::spawn(Box::pin(connection.return_to_pool()));
+}
+
 async fn resolve(resolver: &SharedResolver) -> Result<Arc<Credentials>> {
     let resolved = resolver.resolve().await;
     resolved.map_err(|error| Fault::Unavailable.because(error.within("the database's login")))
