@@ -12,6 +12,7 @@ use dp_fs::{
     ByteBudget, Bytes, Capabilities, ErrorKind, FilePath, Metadata, Result, Version, Versions,
     WriteOptions, async_trait,
 };
+use futures::TryStreamExt;
 
 use crate::shelf::{Contents, Object, Shelf, WrongToken};
 
@@ -128,7 +129,8 @@ struct Upload {
 #[async_trait]
 impl Objects for ShelfSession {
     fn part_rules(&self) -> PartRules {
-        PartRules { max_parts: 100, max_part_size: ByteBudget::PART_SIZE as u64, concurrency: 2 }
+        let size = ByteBudget::PART_SIZE as u64;
+        PartRules { max_parts: 100, max_part_size: size, file_part_size: size, concurrency: 2 }
     }
 
     async fn put(
@@ -146,7 +148,9 @@ impl Objects for ShelfSession {
 
     async fn put_part(&self, upload: &UploadState, part: &Part) -> Result<()> {
         let Upload { id, .. } = upload.get()?;
-        self.request()?.parts.entry(*id).or_default().insert(part.index, part.bytes.clone());
+        // A real connector gives this stream to its HTTP library.
+        let chunks: Vec<Bytes> = part.payload.stream().try_collect().await?;
+        self.request()?.parts.entry(*id).or_default().insert(part.index, chunks.concat().into());
         Ok(())
     }
 

@@ -106,7 +106,7 @@ mod tests {
             thread::sleep(took);
             Ok(thread::current().id())
         };
-        dispatch.run(Path::new(path), work).await.unwrap() == thread::current().id()
+        dispatch.run(Path::new(path), work).await.expect("it cannot fail") == thread::current().id()
     }
 
     #[tokio::test]
