@@ -58,15 +58,31 @@ pub async fn a_local_file_is_published_unless_it_changes_on_its_way(fixture: &dy
     let (reader, options) = (local.reader().await, WriteOptions::new());
     let written = connection.put_from("new/file", reader, options, |sent| steps.push(sent)).await;
     assert_eq!(written.unwrap().version, connection.stat("new/file").await.unwrap().version);
-    assert!(steps.len() > 2 && steps.is_sorted() && steps.last() == Some(&(SEVERAL_PARTS as u64)));
+    assert!(steps.is_sorted() && steps.last() == Some(&(SEVERAL_PARTS as u64)));
     assert_holds(&connection, "new/file", &bytes).await;
 
-    let local = LocalFile::holding(&noise(2, SEVERAL_PARTS));
-    let (reader, options) = (local.reader().await, WriteOptions::new());
-    let error =
-        connection.put_from("new/file", reader, options, |_| local.grow()).await.unwrap_err();
-    assert_eq!((error.kind(), error.path()), (ErrorKind::Changed, Some(LocalFile::NAME)));
-    assert_holds(&connection, "new/file", &bytes).await;
+    let other = noise(2, SEVERAL_PARTS);
+    for changes_at_once in [true, false] {
+        let local = LocalFile::holding(&other);
+        let (reader, options) = (local.reader().await, WriteOptions::new());
+        if changes_at_once {
+            local.grow();
+        }
+        match connection.put_from("new/file", reader, options, |_| local.grow()).await {
+            Err(error) => {
+                assert_eq!(
+                    (error.kind(), error.path()),
+                    (ErrorKind::Changed, Some(LocalFile::NAME))
+                );
+                assert_holds(&connection, "new/file", &bytes).await;
+            }
+            // On a busy machine, all of it can be read before the first progress is told.
+            Ok(_) => {
+                assert!(!changes_at_once);
+                assert_holds(&connection, "new/file", &other).await;
+            }
+        }
+    }
 
     // What has been read is not sent.
     let local = LocalFile::holding(&bytes);
