@@ -26,9 +26,8 @@ pub(crate) struct Upload {
     /// A commit went out and no answer came.
     pub(crate) may_be_published: bool,
     hasher: ContentHasher,
+    /// The end of the last part that a request was made for.
     hashed: u64,
-    /// The offset of the last part that a request was made for.
-    tried: Option<u64>,
 }
 
 impl Upload {
@@ -52,7 +51,6 @@ impl Upload {
             may_be_published: false,
             hasher: ContentHasher::default(),
             hashed: 0,
-            tried: None,
         })
     }
 
@@ -60,7 +58,7 @@ impl Upload {
     /// a part that has failed goes on in short ones.
     pub(crate) fn next_length(&self, part: &Part) -> u64 {
         let rest = part.end().saturating_sub(self.stored);
-        if self.tried == Some(part.offset) { rest.min(SHORT_REQUEST) } else { rest }
+        if self.hashed == part.end() { rest.min(SHORT_REQUEST) } else { rest }
     }
 
     /// The next bytes of `part` that the session lacks, with their content hash.
@@ -70,7 +68,7 @@ impl Upload {
         let payload = part.payload.slice(skipped..skipped + self.next_length(part));
         let blocks = Blocks::of(&payload).await?;
         // The first time a part is seen, none of it has been sent.
-        if self.tried.replace(part.offset) != Some(part.offset) {
+        if self.hashed == part.offset {
             self.hasher.add_blocks(&blocks);
             self.hashed = part.end();
         }

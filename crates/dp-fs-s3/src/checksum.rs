@@ -51,7 +51,7 @@ impl Crc32 {
         Self(crc32fast::hash(bytes))
     }
 
-    /// `crc32fast` is twice as fast as `crc_fast` on processors with AVX2 and no AVX-512.
+    /// `crc32fast` has code for AVX2, where `crc_fast` goes from SSE to AVX-512.
     pub(crate) fn update(&mut self, bytes: &[u8]) {
         let mut sum = crc32fast::Hasher::new_with_initial(self.0);
         sum.update(bytes);

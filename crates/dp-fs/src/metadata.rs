@@ -124,9 +124,8 @@ pub struct Version(Box<str>);
 
 impl Version {
     /// The version that `text` stands for.
-    pub fn new(text: impl Into<String>) -> Self {
-        // A copy, since shrinking a string would leave a hole beside each entry of a listing.
-        Self(text.into().as_str().into())
+    pub fn new(text: impl AsRef<str>) -> Self {
+        Self(text.as_ref().into())
     }
 
     /// The version as text, to store it.

@@ -9,11 +9,9 @@ use dp_testkit::stand_in::checks::THREE_PARTS;
 use dp_testkit::stand_in::{Fault, Service};
 use futures::future::try_join_all;
 
-use crate::Remote;
+use crate::{APPEND, BATCH, FINISH, Remote};
 
 const START: &str = "upload_session/start";
-const APPEND: &str = "upload_session/append_v2";
-const FINISH: &str = "upload_session/finish";
 const LONGEST: usize = 144 << 20;
 
 #[tokio::test]
@@ -80,7 +78,7 @@ async fn only_if_absent_knows_its_outcome_after_a_lost_reply() {
             .put_from("file", file.reader().await, WriteOptions::new().if_absent(), drop)
             .await
     };
-    remote.server.inject("upload_session/finish_batch_v2", [Fault::LoseReply]);
+    remote.server.inject(BATCH, [Fault::LoseReply]);
     send().await.unwrap();
     assert!(remote.server.faults_are_spent());
     assert_eq!(send().await.unwrap_err().kind(), ErrorKind::AlreadyExists);

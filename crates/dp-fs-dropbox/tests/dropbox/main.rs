@@ -14,6 +14,10 @@ use dp_fs_dropbox::DropBoxDefinition;
 use dp_security::{CredentialsResolverRegistry, SharedResolver};
 use dp_testkit::stand_in::{Dropbox, PAGE_SIZE, Tested};
 
+const APPEND: &str = "upload_session/append_v2";
+const FINISH: &str = "upload_session/finish";
+const BATCH: &str = "upload_session/finish_batch_v2";
+
 struct Connector;
 
 type Remote = dp_testkit::stand_in::Remote<Connector>;

@@ -7,11 +7,7 @@ use dp_testkit::stand_in::{Dropbox, Fault, Reply, Service};
 use futures::future::try_join_all;
 use serde_json::json;
 
-use crate::Remote;
-
-const APPEND: &str = "upload_session/append_v2";
-const FINISH: &str = "upload_session/finish";
-const BATCH: &str = "upload_session/finish_batch_v2";
+use crate::{APPEND, BATCH, FINISH, Remote};
 
 #[tokio::test]
 async fn each_operation_makes_the_fewest_requests() {
@@ -60,11 +56,7 @@ async fn a_session_closed_by_a_request_whose_reply_was_lost_gets_no_more_bytes()
     remote.server.inject("create_folder_v2", [Fault::Stall]);
     remote.server.inject(APPEND, [Fault::LoseReply]);
     let holds_the_turn_until_the_close = async {
-        let closed = async {
-            while remote.server.count(APPEND) == 0 {
-                tokio::time::sleep(Duration::from_millis(1)).await;
-            }
-        };
+        let closed = remote.server.has_seen(APPEND, 1);
         tokio::select! { () = closed => {}, _ = connection.mkdir("folder") => panic!("it stalls") }
     };
     tokio::join!(holds_the_turn_until_the_close, connection.put("file", bytes.clone())).1.unwrap();
@@ -86,11 +78,7 @@ async fn a_batch_survives_failed_entries_and_lost_replies() {
     // A stalled write holds the turn until the upload has had to close its session.
     remote.server.inject("create_folder_v2", [Fault::Stall]);
     let holder = async {
-        let closed = async {
-            while remote.server.count(APPEND) < 3 {
-                tokio::time::sleep(Duration::from_millis(10)).await;
-            }
-        };
+        let closed = remote.server.has_seen(APPEND, 3);
         tokio::select! { () = closed => {}, _ = connection.mkdir("folder") => panic!("it stalls") }
     };
     let ((), written) = tokio::join!(holder, connection.put("large", pattern(1, THREE_PARTS)));

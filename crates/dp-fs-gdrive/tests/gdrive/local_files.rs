@@ -69,9 +69,7 @@ async fn a_close_before_the_last_byte_leaves_no_doubt() {
     let (connection, file) = (remote.connect().await, LocalFile::holding(&pattern(1, THREE_PARTS)));
     remote.server.inject("upload_chunk", [Fault::Stall]);
     let close = async {
-        while remote.server.count("upload_chunk") == 0 {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
+        remote.server.has_seen("upload_chunk", 1).await;
         connection.close().await
     };
     let (written, _) = tokio::join!(file.send(&connection, "file"), close);
@@ -87,9 +85,7 @@ async fn others_do_not_wait_for_a_long_request_that_tries_a_refused_token_again(
     connection.put("file", "old").await.unwrap();
     remote.server.inject("upload_last", [Drive::error(401, "authError"), Fault::Stall]);
     let other = async {
-        while remote.server.count("upload_last") < 2 {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
+        remote.server.has_seen("upload_last", 2).await;
         connection.stat("file").await
     };
     let file = LocalFile::holding(&pattern(1, THREE_PARTS));

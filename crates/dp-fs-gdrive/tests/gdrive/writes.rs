@@ -44,9 +44,7 @@ async fn put_beside_another(remote: &Remote, connection: &Connection, names: &[&
     remote.server.take_routes();
     remote.server.inject("search", [Fault::Stall]);
     let writes = async {
-        while remote.server.count("search") == 0 {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
+        remote.server.has_seen("search", 1).await;
         for name in names {
             connection.put(*name, "ours").await.expect("it is written");
         }

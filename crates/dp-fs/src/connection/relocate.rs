@@ -214,13 +214,8 @@ impl Connection {
                 durable: options.durable,
                 ..WriteOptions::like(metadata)
             };
-            let mut reader =
-                self.read_with(from, ReadOptions::new().known(metadata.clone())).await?;
-            let mut upload = self.create_with(to, options).await?;
-            while let Some(chunk) = reader.chunk().await? {
-                upload.send(chunk).await?;
-            }
-            upload.commit().await?;
+            let reader = self.read_with(from, ReadOptions::new().known(metadata.clone())).await?;
+            self.put_from(to, reader, options, drop).await?;
         }
         Ok(metadata.clone())
     }

@@ -119,8 +119,8 @@ impl<'a> Call<'a> {
                 Ok(value) => return Ok((value, lease.kept())),
                 Err(error) => error,
             };
-            if std::mem::replace(&mut steps_done, count_steps()) < steps_done {
-                (faults, refusals) = (Faults::default(), 0);
+            if count_steps() > steps_done {
+                (faults, refusals, steps_done) = (Faults::default(), 0, count_steps());
             }
             let outcome = match error.kind() {
                 ErrorKind::Unauthenticated => {

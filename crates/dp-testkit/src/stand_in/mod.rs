@@ -222,6 +222,13 @@ impl<S: Service> StandIn<S> {
         lock(&self.world.log).iter().filter(|recorded| recorded.route == route).count()
     }
 
+    /// Like [`wait_for`](Self::wait_for), beside other futures and with no time limit.
+    pub async fn has_seen(&self, route: &str, requests: usize) {
+        while self.count(route) < requests {
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+    }
+
     /// Waits until `requests` to `route` are on record.
     pub fn wait_for(&self, route: &str, requests: usize) {
         for _ in 0..6000 {

@@ -120,12 +120,12 @@ impl Bench<'_> {
         let cells = growth(Files::LARGE, |files| {
             let mut copy = Command::new("/bin/cp");
             copy.args(["-r", "--reflink=never"]).arg(self.originals(files)?).arg(&copies);
-            let race = Race::run(&[Client::Dp], self.selection.runs, PATIENCE, |_, limit| {
-                let usage = self.measure(files, &copy, limit)?;
+            let runs = (0..self.selection.runs).map(|_| {
+                let usage = self.measure(files, &copy, race::LONGEST_RUN)?;
                 fs::remove_dir_all(&copies)?;
                 Ok(usage)
-            })?;
-            Ok(race.dp())
+            });
+            Ok(runs.collect::<Result<Option<Vec<_>>>>()?.as_deref().map(Usage::median))
         })?;
         let case = format!("{} with `cp`", Files::LARGE.tenfold().label());
         print_row(&["None", &case, &cells[0], &cells[1], ""]);
