@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod control;
+mod data;
 mod definition;
 mod error;
 mod features;

@@ -55,7 +55,7 @@ impl Body for FtpBody {
         if self.buffer.capacity() == 0 {
             self.buffer.reserve(self.remaining.clamp(1, CHUNK_SIZE) as usize);
         }
-        if !transfer.receive(&mut self.buffer).await? {
+        if !transfer.data.receive(&mut self.buffer).await? {
             if let Some(transfer) = self.transfer.take() {
                 confirmed(transfer.stop_receiving().await?)?;
             }
@@ -65,7 +65,7 @@ impl Body for FtpBody {
         let wanted = (self.buffer.capacity() as u64).min(self.remaining);
         let deadline = Instant::now() + GATHER_TIME;
         while (self.buffer.len() as u64) < wanted
-            && timeout_at(deadline, transfer.receive(&mut self.buffer))
+            && timeout_at(deadline, transfer.data.receive(&mut self.buffer))
                 .await
                 .unwrap_or(Ok(false))?
         {}

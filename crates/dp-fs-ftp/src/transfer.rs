@@ -6,20 +6,15 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::BytesMut;
 use dp_fs::{Error, ErrorKind, Result};
-use futures::FutureExt;
 use futures::future::{Either as Raced, select};
-use socket2::SockRef;
-use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::TcpStream;
+use tokio::io::AsyncWriteExt;
 use tokio::task::JoinError;
 use tokio::time::timeout;
-use tokio_rustls::client::TlsStream;
-use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::data::DataConnection;
 use crate::error::broken;
 use crate::login::dial;
 use crate::reply::{Answer, Reply};
@@ -31,17 +26,12 @@ const BLOCKED_ADVICE: &str = "let a firewall pass the server's passive ports; be
 /// How long a failed data connection waits for a refusal that would explain it.
 const REFUSAL_GRACE: Duration = Duration::from_secs(1);
 
-/// rustls would make a system call for each record of 16 KiB.
-const READ_AHEAD: usize = 128 * 1024;
-
 /// Dropping it before its end leaves the session unusable.
 pub(crate) struct Transfer {
-    data: Either<TcpStream, Box<TlsStream<BufReader<TcpStream>>>>,
+    pub(crate) data: DataConnection,
     /// A task, so that the control connection is kept alive while a slow caller is elsewhere.
     verdict: AbortOnDropHandle<Result<Reply>>,
     hung_up: CancellationToken,
-    /// The data ended without TLS's goodbye, which a cut does too.
-    pub(crate) has_ended_abruptly: bool,
 }
 
 impl FtpSession {
@@ -85,72 +75,19 @@ impl FtpSession {
         }
 
         control.is_in_step = false;
-        let socket = socket?;
-        let read_ahead = if end - offset > READ_AHEAD as u64 { READ_AHEAD } else { 1 };
-        let data = match &self.tls {
-            Some(tls) => Either::Right(Box::new(
-                tls.secure_data(BufReader::with_capacity(read_ahead, socket)).await?,
-            )),
-            None => Either::Left(socket),
-        };
+        let data = DataConnection::open(socket?, self.tls.as_ref(), end - offset).await?;
         let (keepalive, hung_up) = (self.options.keepalive, CancellationToken::new());
         let signal = hung_up.clone();
         let verdict = tokio::spawn(async move { control.await_verdict(keepalive, &signal).await });
-        Ok(Ok(Transfer {
-            data,
-            verdict: AbortOnDropHandle::new(verdict),
-            hung_up,
-            has_ended_abruptly: false,
-        }))
+        Ok(Ok(Transfer { data, verdict: AbortOnDropHandle::new(verdict), hung_up }))
     }
 }
 
 impl Transfer {
-    /// Fills `buffer`'s spare room with what has arrived. Returns false at the end of the data.
-    pub(crate) async fn receive(&mut self, buffer: &mut BytesMut) -> Result<bool> {
-        match self.data.read_buf(buffer).await {
-            Ok(0) => return Ok(false),
-            // Many servers send no close_notify, so the caller has to tell whether this is all.
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                self.has_ended_abruptly = true;
-                return Ok(false);
-            }
-            read => read.map_err(broken)?,
-        };
-        while buffer.len() < buffer.capacity() {
-            match self.data.read_buf(buffer).now_or_never() {
-                Some(Ok(1..)) => {}
-                // A socket reports a reset only once, and after that looks as if it had been closed.
-                Some(Err(error)) if error.kind() != io::ErrorKind::UnexpectedEof => {
-                    return Err(broken(error));
-                }
-                _ => {
-                    self.acknowledge();
-                    break;
-                }
-            }
-        }
-        Ok(true)
-    }
-
-    /// Many servers hold back their last bytes until the others are acknowledged, which Linux
-    /// would put off for 40 ms.
-    fn acknowledge(&self) {
-        #[cfg(target_os = "linux")]
-        let _ = self.socket().set_tcp_quickack(true);
-    }
-
-    fn socket(&self) -> SockRef<'_> {
-        SockRef::from(match &self.data {
-            Either::Left(socket) => socket,
-            Either::Right(secured) => secured.get_ref().0.get_ref(),
-        })
-    }
-
     /// Ends a download whose data has ended, and returns the server's verdict.
     pub(crate) async fn stop_receiving(mut self) -> Result<Reply> {
         // Some servers wait for our close_notify, and others have closed already.
-        let _ = self.data.shutdown().await;
+        let _ = self.data.stream.shutdown().await;
         drop(self.data);
         joined(self.verdict.await)
     }
@@ -158,7 +95,7 @@ impl Transfer {
     /// Ends a download early. The verdict matters only for keeping the session.
     pub(crate) async fn hang_up(self) {
         // A reset: ProFTPD ends the whole session at a close_notify, and often at a plain close.
-        let _ = self.socket().set_linger(Some(Duration::ZERO));
+        let _ = self.data.socket().set_linger(Some(Duration::ZERO));
         drop(self.data);
         self.hung_up.cancel();
         let _ = self.verdict.await;
@@ -166,7 +103,7 @@ impl Transfer {
 
     pub(crate) async fn send(&mut self, bytes: &[u8]) -> Result<()> {
         let verdict = tokio::select! {
-            sent = self.data.write_all(bytes) => match sent {
+            sent = self.data.stream.write_all(bytes) => match sent {
                 Ok(()) => return Ok(()),
                 // The verdict has the cause, such as a full disk.
                 Err(_) => (&mut self.verdict).await,
@@ -179,11 +116,11 @@ impl Transfer {
 
     /// Ends an upload, and waits for the server to confirm it.
     pub(crate) async fn stop_sending(mut self) -> Result<()> {
-        let closed = self.data.shutdown().await;
+        let closed = self.data.stream.shutdown().await;
         // Closing a socket with unread bytes, such as a TLS 1.3 ticket, resets the connection, and
         // the server then loses the end of the file. The next transfer needs that ticket, too.
         let mut nowhere = tokio::io::sink();
-        let drain = tokio::io::copy(&mut self.data, &mut nowhere);
+        let drain = tokio::io::copy(&mut self.data.stream, &mut nowhere);
         let verdict = tokio::select! {
             biased;
             _ = drain => None,

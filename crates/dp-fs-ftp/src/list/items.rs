@@ -130,7 +130,7 @@ impl Items {
                 return Err(too_large("has a line of more than 8 KiB"));
             }
             self.buffer.reserve(BUFFER_SIZE);
-            if !transfer.receive(&mut self.buffer).await? {
+            if !transfer.data.receive(&mut self.buffer).await? {
                 self.end().await?;
             }
         }
@@ -142,7 +142,7 @@ impl Items {
         // A server that knows no options looks for a file called `-a`, and finds none.
         let may_have_misread = self.command == Self::WITH_HIDDEN && self.lines == 0;
         let (has_ended_abruptly, verdict) =
-            (transfer.has_ended_abruptly, transfer.stop_receiving().await?);
+            (transfer.data.has_ended_abruptly, transfer.stop_receiving().await?);
         let is_misread = may_have_misread && verdict.may_be_about_the_path();
         if !is_misread {
             check_whole(&confirmed(verdict)?)?;
@@ -168,14 +168,14 @@ impl Items {
         for _ in 0..if lacks_close_notify.load(Relaxed) { 1 } else { MOST_REPEATS } {
             let started = self.session.start_transfer(self.command, 0..0).await?;
             let (mut transfer, mut length) = (started.map_err(|refusal| refusal.refusal())?, 0);
-            while transfer.receive(&mut buffer).await? {
+            while transfer.data.receive(&mut buffer).await? {
                 length += buffer.len();
                 if length > self.bytes {
                     return Ok(true);
                 }
                 buffer.clear();
             }
-            let is_whole = !transfer.has_ended_abruptly;
+            let is_whole = !transfer.data.has_ended_abruptly;
             confirmed(transfer.stop_receiving().await?)?;
             if is_whole || Instant::now() > enough {
                 return Ok(false);
