@@ -8,6 +8,8 @@
 #[cfg(unix)]
 mod browser;
 #[cfg(unix)]
+mod certificate;
+#[cfg(unix)]
 mod clock;
 mod command;
 pub mod delay;

@@ -58,7 +58,10 @@ impl User {
 
     /// Starts MinIO as the remote `lake`.
     pub(crate) fn add_lake(&self) -> Minio {
-        let minio = Minio::start();
+        self.add_as_lake(Minio::start())
+    }
+
+    pub(crate) fn add_as_lake(&self, minio: Minio) -> Minio {
         minio.add_user("etl", S3_SECRET);
         self.add_remote("lake", &s3_settings(&minio), &s3_login("etl", S3_SECRET));
         minio

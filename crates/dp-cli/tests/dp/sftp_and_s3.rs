@@ -2,7 +2,7 @@ use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 
-use dp_testkit::{Direction, KeyKind, KeyPair, Proxy, SftpServer, pattern};
+use dp_testkit::{Direction, KeyKind, KeyPair, Minio, Proxy, SftpServer, pattern};
 
 use crate::harness::*;
 
@@ -43,6 +43,23 @@ fn a_tree_goes_from_openssh_to_minio_and_back() {
 #[ignore = "needs MinIO and ProFTPD: cargo xtask test"]
 fn a_tree_goes_from_proftpd_to_minio_and_back() {
     a_tree_goes_from_sftp_to_s3_and_back(&SftpServer::proftpd());
+}
+
+#[test]
+#[ignore = "needs MinIO: cargo xtask test"]
+fn parts_and_ranges_go_whole_over_https_to_a_minio_that_is_trusted() {
+    let user = User::new();
+    let minio = user.add_as_lake(Minio::start_with_tls());
+    user.write("out/small", "x");
+    user.write("out/large", pattern(1, 40_000_000));
+    user.run("cp -r out lake:refused").fails(1, "certificate");
+
+    for line in ["cp -r out lake:landing", "cp -r lake:landing back"] {
+        run(user.command(line).env("SSL_CERT_FILE", minio.ca_file())).fails(0, "copied 2 files");
+    }
+    let sent = tree(&user.path("out"));
+    assert!(objects(&minio, "landing") == sent && tree(&user.path("back")) == sent);
+    assert_eq!(minio.keys(""), ["landing/large", "landing/small"]);
 }
 
 #[test]

@@ -6,9 +6,9 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use super::certificate::SERVER_FILE;
 use super::{FtpKind, FtpOptions, TlsVersion};
 use crate::FTP_USER;
+use crate::certificate::SERVER_FILE;
 use crate::process::{HOME, RunFolder, ServerProcess};
 use crate::sftp::proftpd;
 use crate::tools::{interpreter, pam_shim};

@@ -1,6 +1,5 @@
 //! Real FTP servers.
 
-mod certificate;
 mod launch;
 mod options;
 
@@ -9,6 +8,7 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
+use crate::certificate;
 use crate::net::lock;
 use crate::process::{HOME, RunFolder, ServerProcess, read_log};
 use crate::random_secret;

@@ -16,14 +16,20 @@ use crate::command::Run;
 pub struct S3Client {
     program: PathBuf,
     settings: PathBuf,
+    pub(super) scheme: &'static str,
     port: u16,
     keys: String,
     bucket: String,
 }
 
 impl S3Client {
-    pub(super) fn new(program: PathBuf, settings: PathBuf, port: u16, keys: String) -> Self {
-        Self { program, settings, port, keys, bucket: Minio::BUCKET.to_owned() }
+    pub(super) fn new(
+        program: PathBuf,
+        settings: PathBuf,
+        (scheme, port): (&'static str, u16),
+        keys: String,
+    ) -> Self {
+        Self { program, settings, scheme, port, keys, bucket: Minio::BUCKET.to_owned() }
     }
 
     /// The same client, signing with other keys.
@@ -78,7 +84,7 @@ impl S3Client {
             .env("HOME", &self.settings)
             .env("MC_CONFIG_DIR", &self.settings)
             .env("MC_UPDATE", "off")
-            .env("MC_HOST_m", format!("http://{}@127.0.0.1:{}", self.keys, self.port));
+            .env("MC_HOST_m", format!("{}://{}@127.0.0.1:{}", self.scheme, self.keys, self.port));
         mc
     }
 

@@ -18,8 +18,8 @@ use serde_json::Value;
 use crate::command::Run;
 use crate::net::lock;
 use crate::process::{RunFolder, ServerProcess};
-use crate::random_secret;
 use crate::tools::MINIO;
+use crate::{certificate, random_secret};
 pub use client::S3Client;
 use oidc::Issuer;
 pub use sts::TemporaryKeys;
@@ -47,15 +47,24 @@ impl Minio {
 
     /// Starts a server and waits until it is ready.
     pub fn start() -> Self {
-        Self::try_start().expect("MinIO starts")
+        Self::try_start(false).expect("MinIO starts")
     }
 
-    fn try_start() -> Result<Self> {
+    /// Starts a server that speaks HTTPS under [`Self::ca_file`]. It issues no temporary keys.
+    pub fn start_with_tls() -> Self {
+        Self::try_start(true).expect("MinIO starts")
+    }
+
+    fn try_start(tls: bool) -> Result<Self> {
         let tools = MINIO.installed()?;
         let folder = RunFolder::new(MINIO.name())?;
         let issuer = Issuer::start(&folder)?;
         let root_secret = random_secret();
-        let process = ServerProcess::start(&folder, "API: http://", |port| {
+        let scheme = if tls { "https" } else { "http" };
+        if tls {
+            install_certificate(&folder)?;
+        }
+        let process = ServerProcess::start(&folder, "API: http", |port| {
             let mut minio = Command::new(tools.join("bin/minio"));
             minio
                 .args(["server", "--certs-dir", "certs", DATA, "--address"])
@@ -73,7 +82,8 @@ impl Minio {
             Ok(minio)
         })?;
         let keys = format!("{ROOT_USER}:{root_secret}");
-        let client = S3Client::new(tools.join("bin/mc"), folder.join("mc"), process.port(), keys);
+        let client =
+            S3Client::new(tools.join("bin/mc"), folder.join("mc"), (scheme, process.port()), keys);
         let minio = Self { process, issuer, folder, client, policies_by_user: Mutex::default() };
         minio.wait_for_role()?;
         minio.make_bucket(Self::BUCKET);
@@ -98,9 +108,14 @@ impl Minio {
         self.process.port()
     }
 
-    /// `http://127.0.0.1:port`.
+    /// `http://127.0.0.1:port`, or the same with `https`.
     pub fn endpoint(&self) -> String {
-        format!("http://127.0.0.1:{}", self.port())
+        format!("{}://127.0.0.1:{}", self.client.scheme, self.port())
+    }
+
+    /// The CA certificate of a server from [`Self::start_with_tls`].
+    pub fn ca_file(&self) -> PathBuf {
+        self.folder.join(certificate::CA_FILE)
     }
 
     /// Adds a user with full access. Calling it again replaces the secret at once.
@@ -205,6 +220,22 @@ impl Minio {
         let mut mc = self.client.mc();
         mc.current_dir(self.folder.path()).args(arguments).run().expect("mc succeeds");
     }
+}
+
+/// Puts the files where the server and `mc` look for them.
+fn install_certificate(folder: &RunFolder) -> Result<()> {
+    certificate::issue(folder, false)?;
+    let [key, leaf] = certificate::LEAF_FILES;
+    for (file, place) in [
+        (key, "certs/private.key"),
+        (leaf, "certs/public.crt"),
+        (certificate::CA_FILE, "mc/certs/CAs/ca.crt"),
+    ] {
+        let place = folder.join(place);
+        fs::create_dir_all(place.with_file_name(""))?;
+        fs::copy(folder.join(file), place)?;
+    }
+    Ok(())
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {

@@ -10,11 +10,13 @@ use crate::command::Run;
 use crate::process::RunFolder;
 
 /// The authority's certificate.
-pub(super) const CA_FILE: &str = "ca.pem";
+pub(crate) const CA_FILE: &str = "ca.pem";
+/// The key and the certificate that the authority has signed, each by itself.
+pub(crate) const LEAF_FILES: [&str; 2] = ["leaf.key", "leaf.pem"];
 /// The server's key, followed by its certificate.
-pub(super) const SERVER_FILE: &str = "server.pem";
+pub(crate) const SERVER_FILE: &str = "server.pem";
 
-pub(super) fn issue(folder: &RunFolder, self_signed: bool) -> Result<()> {
+pub(crate) fn issue(folder: &RunFolder, self_signed: bool) -> Result<()> {
     let request = |name: &str| {
         let mut openssl = Command::new("openssl");
         openssl
