@@ -81,7 +81,7 @@ impl DataConnection {
     async fn wait_and_read(&mut self, buffer: &mut BytesMut) -> io::Result<usize> {
         // Part of what is expected can have left the socket already, for the buffers above it.
         if self.expected >= 2 * BATCH as u64 {
-            // Where the system has no such mark, each packet wakes us.
+            // Where the system refuses the mark, each packet wakes us.
             let _ = self.wake_at(BATCH);
             if let Ok(read) = timeout(BATCH_TIME, self.stream.read_buf(buffer)).await {
                 return read;
@@ -94,7 +94,7 @@ impl DataConnection {
     fn wake_at(&mut self, low_water: usize) -> io::Result<()> {
         if self.low_water != low_water {
             #[cfg(target_os = "linux")]
-            nix::sys::socket::setsockopt(&*self.socket(), linux::ReceiveLowWater, &low_water)?;
+            linux::set_low_water(&self.socket(), low_water)?;
             self.low_water = low_water;
         }
         Ok(())
@@ -115,12 +115,29 @@ impl DataConnection {
     }
 }
 
-/// Linux is known to wake a reader whose mark is lowered, which the wait for a batch relies on.
 #[cfg(target_os = "linux")]
 mod linux {
+    use std::sync::LazyLock;
+
+    use nix::sys::socket::setsockopt;
+    use nix::sys::utsname::uname;
     use nix::{getsockopt_impl, libc, setsockopt_impl, sockopt_impl};
+    use socket2::Socket;
 
     sockopt_impl!(ReceiveLowWater, Both, libc::SOL_SOCKET, libc::SO_RCVLOWAT, usize);
+
+    pub(super) fn set_low_water(socket: &Socket, bytes: usize) -> nix::Result<()> {
+        static IS_SAFE: LazyLock<bool> = LazyLock::new(|| {
+            uname().is_ok_and(|system| wakes_at_a_lowered_mark(&system.release().to_string_lossy()))
+        });
+        if *IS_SAFE { setsockopt(socket, ReceiveLowWater, &bytes) } else { Ok(()) }
+    }
+
+    /// An older kernel would leave the reader asleep on a full buffer that is below the former mark.
+    pub(super) fn wakes_at_a_lowered_mark(release: &str) -> bool {
+        let numbers = release.split(['.', '-']).map_while(|number| number.parse::<u32>().ok());
+        numbers.ge([4, 18])
+    }
 }
 
 #[cfg(all(test, target_os = "linux"))]
@@ -166,6 +183,16 @@ mod tests {
         }
         drop(server);
         assert!(!timeout(PATIENCE, data.receive(&mut BytesMut::new())).await.unwrap().unwrap());
+    }
+
+    #[test]
+    fn only_linux_4_18_and_later_is_asked_for_batches() {
+        for release in ["4.18.0-553.el8_10.x86_64", "5.4.0-216-generic", "6.1-rc1", "10.0.1"] {
+            assert!(linux::wakes_at_a_lowered_mark(release), "{release}");
+        }
+        for release in ["3.10.0-1160.el7.x86_64", "4.4.0", "4.14.355-275.amzn2", "4", ""] {
+            assert!(!linux::wakes_at_a_lowered_mark(release), "{release}");
+        }
     }
 
     #[tokio::test]
