@@ -9,8 +9,8 @@ use anyhow::{Context, Result};
 use crate::command::Run;
 use crate::net::lock;
 use crate::process::{RunFolder, ServerProcess};
-use crate::random_secret;
 use crate::tools::POSTGRES;
+use crate::{certificate, random_secret};
 
 const DATA: &str = "data";
 /// The rig's own superuser, so that it keeps its access whatever a test does to the other.
@@ -18,23 +18,28 @@ const ADMINISTRATOR: &str = "rig";
 const USER: &str = "iceberg";
 const DATABASE: &str = "postgres";
 
-/// A PostgreSQL server on `127.0.0.1`, without TLS. Its [`user`](Self::user) is a superuser.
+/// A PostgreSQL server on `127.0.0.1`. Its [`user`](Self::user) is a superuser.
 #[derive(Debug)]
 pub struct Postgres {
     process: ServerProcess,
-    _folder: RunFolder,
+    folder: RunFolder,
     programs: PathBuf,
     administrator_password: String,
     password: Mutex<String>,
 }
 
 impl Postgres {
-    /// Starts a server and waits until it is ready.
+    /// Starts a server without TLS, and waits until it is ready.
     pub fn start() -> Self {
-        Self::try_start().expect("PostgreSQL starts")
+        Self::try_start(false).expect("PostgreSQL starts")
     }
 
-    fn try_start() -> Result<Self> {
+    /// Starts a server that also offers TLS, under [`Self::ca_file`].
+    pub fn start_with_tls() -> Self {
+        Self::try_start(true).expect("PostgreSQL starts")
+    }
+
+    fn try_start(tls: bool) -> Result<Self> {
         let programs = POSTGRES.installed()?.join("bin");
         let folder = RunFolder::new(POSTGRES.name())?;
         let (administrator_password, password) = (random_secret(), random_secret());
@@ -46,6 +51,9 @@ impl Postgres {
             .arg(folder.write("password", &administrator_password)?)
             .run()
             .context("under root, DP_TEST_TOOLS must name a folder that `nobody` can read")?;
+        if tls {
+            certificate::issue(&folder, false)?;
+        }
         let process = ServerProcess::start(&folder, "ready to accept connections", |port| {
             let mut postgres = folder.command(&programs.join("postgres"));
             postgres.args(["-D", DATA, "-p", &port.to_string()]).args([
@@ -55,12 +63,16 @@ impl Postgres {
                 // Files in the folder go with it, where a killed server's shared memory would stay.
                 "--dynamic_shared_memory_type=mmap",
             ]);
+            if tls {
+                postgres.arg("--ssl=on").args(["cert", "key"].map(|part| {
+                    format!("--ssl_{part}_file={}", folder.join(certificate::SERVER_FILE).display())
+                }));
+            }
             Ok(postgres)
         })?;
         let create_user = format!("CREATE ROLE {USER} SUPERUSER LOGIN PASSWORD '{password}'");
         let password = Mutex::new(password);
-        let postgres =
-            Self { process, _folder: folder, programs, administrator_password, password };
+        let postgres = Self { process, folder, programs, administrator_password, password };
         postgres.sql(&create_user);
         Ok(postgres)
     }
@@ -68,6 +80,11 @@ impl Postgres {
     /// The port on `127.0.0.1`.
     pub fn port(&self) -> u16 {
         self.process.port()
+    }
+
+    /// The CA certificate of a server from [`Self::start_with_tls`].
+    pub fn ca_file(&self) -> PathBuf {
+        self.folder.join(certificate::CA_FILE)
     }
 
     /// The user that exists from the start.

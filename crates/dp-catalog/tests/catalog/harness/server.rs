@@ -36,8 +36,14 @@ impl Launch {
     }
 
     pub(crate) fn on_postgres(self, postgres: &Postgres) -> Self {
+        self.on_postgres_with(postgres, "")
+    }
+
+    /// `query` follows the database's name in its URL.
+    pub(crate) fn on_postgres_with(self, postgres: &Postgres, query: &str) -> Self {
         let (user, password, port) = (postgres.user(), postgres.password(), postgres.port());
-        let url = format!("postgres://{user}:{password}@127.0.0.1:{port}/{}", postgres.database());
+        let database = postgres.database();
+        let url = format!("postgres://{user}:{password}@127.0.0.1:{port}/{database}{query}");
         self.env("DP_CATALOG_DATABASE", url).env("DP_CATALOG_ENCRYPTION_KEY", ENCRYPTION_KEY)
     }
 

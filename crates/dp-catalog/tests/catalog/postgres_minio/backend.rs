@@ -1,6 +1,6 @@
 //! Connecting to a JDBC backend, and to the server's own PostgreSQL.
 
-use dp_testkit::Proxy;
+use dp_testkit::{Postgres, Proxy};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -127,6 +127,26 @@ fn a_backend_inherits_nothing_from_the_servers_environment() {
     );
     stores.postgres.sql("INSERT INTO dp_migrations VALUES (99)");
     assert!(refusal(stores.launch()).contains("schema version 99"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: cargo xtask test"]
+fn the_databases_certificate_is_checked_where_sslmode_asks_for_it() {
+    let postgres = Postgres::start_with_tls();
+    let start = |query: String| Launch::new().on_postgres_with(&postgres, &query).try_start();
+    for mode in ["verify-ca", "verify-full"] {
+        let refusal = start(format!("?sslmode={mode}")).err().unwrap();
+        assert!(refusal.contains("UnknownIssuer") && refusal.contains("`sslmode`"), "{refusal}");
+    }
+    let trust = format!("&sslrootcert={}", postgres.ca_file().display());
+    for (mode, trust) in [("require", ""), ("verify-ca", &trust), ("verify-full", &trust)] {
+        let _server = start(format!("?sslmode={mode}&ApplicationName={mode}{trust}")).unwrap();
+        let encrypted = postgres.sql(&format!(
+            "SELECT bool_and(ssl) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) \
+             WHERE application_name = '{mode}'"
+        ));
+        assert_eq!(encrypted, "t", "{mode}");
+    }
 }
 
 #[test]
