@@ -102,7 +102,7 @@ impl Session for S3Session {
             lists_upload_times: true,
             ignores_identical_writes: false,
             versions: Versions::Strong,
-            concurrency: 96,
+            concurrency: 128,
             read_concurrency: 4,
             delete_batch: 1000,
             recursive_listing: true,

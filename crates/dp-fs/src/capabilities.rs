@@ -31,7 +31,8 @@ pub struct Capabilities {
     pub ignores_identical_writes: bool,
     /// What a version proves.
     pub versions: Versions,
-    /// How many files it pays to transfer at once.
+    /// How many files it pays to transfer at once. A connection lowers it to fit the process's
+    /// limit on open files.
     pub concurrency: usize,
     /// How many ranges of one large file it pays to read at once.
     pub read_concurrency: usize,
@@ -59,4 +60,24 @@ impl Default for Capabilities {
             recursive_listing: false,
         }
     }
+}
+
+impl Capabilities {
+    /// Lowers the concurrency to what the process may have open, which on macOS is 256 files.
+    pub(crate) fn within_open_file_limit(self) -> Self {
+        /// Both ends of a transfer, and for each a connection that was dialled and not needed.
+        const OPEN_FOR_EACH_FILE: usize = 4;
+        const OPEN_ANYWAY: usize = 16;
+
+        let room = open_file_limit().saturating_sub(OPEN_ANYWAY) / OPEN_FOR_EACH_FILE;
+        Self { concurrency: self.concurrency.min(room.max(1)), ..self }
+    }
+}
+
+fn open_file_limit() -> usize {
+    #[cfg(unix)]
+    if let Some(limit) = rustix::process::getrlimit(rustix::process::Resource::Nofile).current {
+        return limit.try_into().unwrap_or(usize::MAX);
+    }
+    usize::MAX
 }

@@ -77,7 +77,18 @@ impl User {
 
     /// The command for `line`, whose words are split at spaces.
     pub(crate) fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_dp"));
+        self.at_home(Command::new(env!("CARGO_BIN_EXE_dp")), line)
+    }
+
+    /// As [`Self::run`], in a process that may have only `limit` files and sockets open.
+    pub(crate) fn run_with_open_file_limit(&self, limit: usize, line: &str) -> Ran {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", r#"ulimit -n "$0" && exec "$@""#, &limit.to_string()]);
+        shell.arg(env!("CARGO_BIN_EXE_dp"));
+        run(&mut self.at_home(shell, line))
+    }
+
+    fn at_home(&self, mut command: Command, line: &str) -> Command {
         command
             .args(line.split(' '))
             .current_dir(self.0.path())

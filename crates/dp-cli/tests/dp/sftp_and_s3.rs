@@ -63,6 +63,20 @@ fn parts_and_ranges_go_whole_over_https_to_a_minio_that_is_trusted() {
 }
 
 #[test]
+#[ignore = "needs MinIO: cargo xtask test"]
+fn many_files_go_whole_under_a_low_limit_on_open_files() {
+    let user = User::new();
+    let _minio = user.add_lake();
+    for number in 0..150 {
+        user.write(&format!("out/{number}/file"), pattern(number, 300_000));
+    }
+    for line in ["cp -r out lake:landing", "cp -r lake:landing lake:copy", "cp -r lake:copy back"] {
+        user.run_with_open_file_limit(64, line).fails(0, "copied 150 files");
+    }
+    assert!(tree(&user.path("back")) == tree(&user.path("out")));
+}
+
+#[test]
 #[ignore = "needs MinIO, OpenSSH and ProFTPD: cargo xtask test"]
 fn a_source_that_grows_on_openssh_or_proftpd_is_not_published_to_minio_or_deleted() {
     for server in [SftpServer::openssh(), SftpServer::proftpd()] {

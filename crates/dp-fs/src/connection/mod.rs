@@ -44,7 +44,7 @@ impl Connection {
             Storage::Objects(objects) => Some(objects.part_rules()),
             Storage::Files(_) => None,
         };
-        let capabilities = session.capabilities();
+        let capabilities = session.capabilities().within_open_file_limit();
         let (label, closing, tidying) = Default::default();
         Ok(Self(Arc::new(Shared {
             pool,

@@ -91,7 +91,7 @@ impl Session for LocalSession {
             atomic_replace: true,
             atomic_create: true,
             time_precision: Some(Duration::from_micros(1)),
-            concurrency: 96,
+            concurrency: 128,
             ..Capabilities::default()
         }
     }
