@@ -17,8 +17,6 @@ const STOPPED: i32 = 124;
 pub(super) struct Usage {
     pub(super) wall: f64,
     pub(super) cpu: f64,
-    /// The part of `cpu` that is not spent in the kernel.
-    pub(super) user_cpu: f64,
     pub(super) server_cpu: f64,
     pub(super) peak_mib: f64,
 }
@@ -29,7 +27,6 @@ impl Usage {
         Self {
             wall: median(runs.iter().map(|run| run.wall)),
             cpu: median(runs.iter().map(|run| run.cpu)),
-            user_cpu: median(runs.iter().map(|run| run.user_cpu)),
             server_cpu: median(runs.iter().map(|run| run.server_cpu)),
             peak_mib: median(runs.iter().map(|run| run.peak_mib)),
         }
@@ -76,13 +73,7 @@ pub(super) fn measure(command: &Command, limit: Duration) -> Result<Option<Usage
     let report = fs::read_to_string(report.path())?;
     let figures = report.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
     let [user, system, peak_kib] = *figures.first_chunk().context("time reported too little")?;
-    Ok(Some(Usage {
-        wall,
-        cpu: user + system,
-        user_cpu: user,
-        server_cpu,
-        peak_mib: peak_kib / 1024.0,
-    }))
+    Ok(Some(Usage { wall, cpu: user + system, server_cpu, peak_mib: peak_kib / 1024.0 }))
 }
 
 #[cfg(test)]

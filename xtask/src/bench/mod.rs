@@ -70,7 +70,9 @@ impl Selection {
         }
         let metadata = metadata()?;
         let target = metadata["target_directory"].as_str().context("cargo named no target")?;
-        Ok([target, "release", name].iter().collect())
+        let program: PathBuf = [target, "release", name].iter().collect();
+        ensure!(program.exists(), "{} is not built; leave out --no-build", program.display());
+        Ok(program)
     }
 }
 

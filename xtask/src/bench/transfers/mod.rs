@@ -30,8 +30,8 @@ const CASES: [(Files, Direction); 4] = [
     (Files::SMALL, Direction::Up),
     (Files::SMALL, Direction::Down),
 ];
-const GROWTH_COLUMNS: [&str; 5] =
-    ["Server", "Case", "Wall s / CPU s / MiB", "Growth of wall time", "Growth of user CPU time"];
+const GROWTH_COLUMNS: [&str; 4] = ["Server", "Case", "Wall s / CPU s / MiB", "Growth of wall time"];
+/// For each large file's worth of bytes.
 const WARM_BYTES: usize = 640 << 20;
 const UNCHANGED: Files = Files { count: 100_000, size: 1024 };
 /// How long a peer may always run. One that takes a file at a time needs minutes on a long path.
@@ -147,7 +147,7 @@ impl Bench<'_> {
             Ok(runs.collect::<Result<Option<Vec<_>>>>()?.as_deref().map(Usage::median))
         })?;
         let case = format!("{} with `cp`", Files::LARGE.tenfold().label());
-        print_row(&["None", &case, &cells[0], &cells[1], ""]);
+        print_row(&["None", &case, &cells[0], &cells[1]]);
         Ok(())
     }
 
@@ -214,15 +214,16 @@ impl Bench<'_> {
         // No run pays for writing out what the one before left in memory.
         rustix::fs::syncfs(File::open(self.scratch)?)?;
         if files.count == 1 {
-            self.warm_free_memory()?;
+            self.warm_free_memory(files)?;
         }
         measure(command, limit)
     }
 
     /// A virtual machine's host takes back pages that lie free, and then lends them slowly. A
     /// program's memory and a file's cache draw on different ones.
-    fn warm_free_memory(&self) -> Result<()> {
-        Ok(tempfile::tempfile_in(self.scratch)?.write_all(&vec![1; WARM_BYTES])?)
+    fn warm_free_memory(&self, files: Files) -> Result<()> {
+        let (mut cache, memory) = (tempfile::tempfile_in(self.scratch)?, vec![1; WARM_BYTES]);
+        Ok((0..files.size / Files::LARGE.size).try_for_each(|_| cache.write_all(&memory))?)
     }
 
     /// The folder with `files`, which are written when first needed.
@@ -249,10 +250,9 @@ impl Bench<'_> {
 }
 
 /// The figures for ten times `files`, and how they have grown.
-fn growth(files: Files, run: impl Fn(Files) -> Result<Option<Usage>>) -> Result<[String; 3]> {
+fn growth(files: Files, run: impl Fn(Files) -> Result<Option<Usage>>) -> Result<[String; 2]> {
     let (tenth, whole) = run(files)?.zip(run(files.tenfold())?).context("it ran out of time")?;
-    let times = |larger: f64, smaller: f64| format!("{:.1}", larger / smaller);
-    Ok([whole.to_string(), times(whole.wall, tenth.wall), times(whole.user_cpu, tenth.user_cpu)])
+    Ok([whole.to_string(), format!("{:.1}", whole.wall / tenth.wall)])
 }
 
 fn case_label(files: Files, direction: Direction) -> String {

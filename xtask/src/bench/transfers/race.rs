@@ -115,7 +115,7 @@ mod tests {
     use super::*;
 
     fn usage(wall: f64, cpu: f64) -> Option<Usage> {
-        Some(Usage { wall, cpu, user_cpu: cpu, server_cpu: 1.0, peak_mib: 20.0 })
+        Some(Usage { wall, cpu, server_cpu: 1.0, peak_mib: 20.0 })
     }
 
     #[test]
