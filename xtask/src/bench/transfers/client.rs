@@ -103,13 +103,6 @@ impl<'a> Clients<'a> {
         Ok(command)
     }
 
-    /// Has dp print a remote file.
-    pub(super) fn read(&self, remote: &Path) -> Command {
-        let mut command = self.dp();
-        command.arg("cat").arg(format!("server:{}", remote.display()));
-        command
-    }
-
     /// Makes the remote folder like the local one, with dp or else rclone.
     pub(super) fn sync(&self, client: Client, local: &Path, remote: &str) -> Command {
         let (mut command, remote) = match client {

@@ -110,26 +110,7 @@ impl Bench<'_> {
                 Ok(self.race(&clients, &[Client::Dp], files, direction, PATIENCE)?.dp())
             })?;
             print_case(server, &case_label(files.tenfold(), direction), &cells);
-            if files.count == 1 && direction == Direction::Down {
-                self.tenfold_without_disk(&clients, files)?;
-            }
         }
-        Ok(())
-    }
-
-    /// How a download grows when the machine need not store it.
-    fn tenfold_without_disk(&self, clients: &Clients<'_>, files: Files) -> Result<()> {
-        let cells = growth(files, |files| {
-            self.seed(clients.server, files, "source")?;
-            let read = clients.read(&Path::new("source").join(files.path(0)));
-            let race = Race::run(&[Client::Dp], self.selection.runs, PATIENCE, |_, limit| {
-                self.measure(files, &read, limit)
-            })?;
-            clients.remove("source")?;
-            Ok(race.dp())
-        })?;
-        let case = format!("{}, not stored", case_label(files.tenfold(), Direction::Down));
-        print_case(clients.server, &case, &cells);
         Ok(())
     }
 
