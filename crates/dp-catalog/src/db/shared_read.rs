@@ -1,25 +1,29 @@
 //! One query for all the requests that are waiting to ask the same kind of question.
 
+use std::mem::take;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
 
 use super::in_time;
 use crate::error::{Error, Result};
 use crate::memo::lock;
 
-/// More than one, so that a connection that hangs does not stop every request.
-const READS_AT_ONCE: usize = 2;
+/// How long the next read waits for this one, so that a connection that hangs does not stop every
+/// request.
+const PATIENCE: Duration = Duration::from_millis(20);
 
 type Waiting<K, V> = Vec<(K, oneshot::Sender<Result<V>>)>;
 
 /// Nobody joins a read that has begun, so an answer is as fresh as a query of one's own would be.
 pub(crate) struct SharedRead<K, V> {
     read: Box<dyn Fn(Vec<K>) -> BoxFuture<'static, Result<V>> + Send + Sync>,
-    waiting: Mutex<Waiting<K, V>>,
-    readers: Arc<Semaphore>,
+    /// `Some` while a task serves them.
+    waiting: Mutex<Option<Waiting<K, V>>>,
 }
 
 impl<K: Send + 'static, V: Clone + Send + 'static> SharedRead<K, V> {
@@ -27,37 +31,42 @@ impl<K: Send + 'static, V: Clone + Send + 'static> SharedRead<K, V> {
     pub(crate) fn new<F: Future<Output = Result<V>> + Send + 'static>(
         read: impl Fn(Vec<K>) -> F + Send + Sync + 'static,
     ) -> Arc<Self> {
-        Arc::new(Self {
-            read: Box::new(move |keys| read(keys).boxed()),
-            waiting: Mutex::default(),
-            readers: Arc::new(Semaphore::new(READS_AT_ONCE)),
-        })
+        Arc::new(Self { read: Box::new(move |keys| read(keys).boxed()), waiting: Mutex::default() })
     }
 
     pub(crate) async fn ask(self: &Arc<Self>, key: K) -> Result<V> {
         let (reply, answer) = oneshot::channel();
-        lock(&self.waiting).push((key, reply));
-        if let Ok(permit) = Arc::clone(&self.readers).try_acquire_owned() {
+        let start_serving = || {
             // In a task of its own, so that one client's hanging up fails nobody else.
-            tokio::spawn(Arc::clone(self).serve(permit));
-        }
+            tokio::spawn(Arc::clone(self).serve());
+            Vec::new()
+        };
+        lock(&self.waiting).get_or_insert_with(start_serving).push((key, reply));
         in_time(async { answer.await.map_err(Error::internal)? }).await
     }
 
-    async fn serve(self: Arc<Self>, permit: OwnedSemaphorePermit) {
+    async fn serve(self: Arc<Self>) {
         loop {
-            let (keys, replies): (Vec<_>, Vec<_>) = {
-                let mut waiting = lock(&self.waiting);
-                if waiting.is_empty() {
-                    // Under the lock, so that whoever comes next finds the permit free.
-                    return drop(permit);
-                }
-                waiting.drain(..).unzip()
-            };
-            let outcome = (self.read)(keys).await;
-            for reply in replies {
-                let _ = reply.send(outcome.clone());
-            }
+            // Requests that have already arrived get their turn to ask.
+            tokio::task::yield_now().await;
+            let Some(callers) = self.next_callers() else { return };
+            // In a task of its own too, which may panic or be left behind.
+            let _ = timeout(PATIENCE, tokio::spawn(Arc::clone(&self).answer(callers))).await;
+        }
+    }
+
+    /// With `None`, whoever asks next starts another task.
+    fn next_callers(&self) -> Option<Waiting<K, V>> {
+        let mut waiting = lock(&self.waiting);
+        waiting.take_if(|callers| callers.is_empty());
+        waiting.as_mut().map(take)
+    }
+
+    async fn answer(self: Arc<Self>, callers: Waiting<K, V>) {
+        let (keys, replies): (Vec<_>, Vec<_>) = callers.into_iter().unzip();
+        let outcome = (self.read)(keys).await;
+        for reply in replies {
+            let _ = reply.send(outcome.clone());
         }
     }
 }
@@ -69,7 +78,7 @@ mod tests {
     use super::*;
     use crate::error::Fault;
 
-    #[tokio::test]
+    #[tokio::test(start_paused = true)]
     async fn callers_share_only_a_read_that_begins_after_they_ask() {
         let (begun, mut reads) = mpsc::unbounded_channel();
         let shared = SharedRead::new(move |keys: Vec<u8>| {
@@ -86,7 +95,7 @@ mod tests {
         assert_eq!(keys, [2]);
 
         let [gone, late, later] = [3, 4, 5].map(ask);
-        while lock(&shared.waiting).len() < 3 {
+        while lock(&shared.waiting).iter().flatten().count() < 3 {
             tokio::task::yield_now().await;
         }
         gone.abort();
@@ -102,5 +111,33 @@ mod tests {
         let (next, (_, finish)) = (ask(6), reads.recv().await.unwrap());
         finish.send(Ok("new")).unwrap();
         assert_eq!(next.await.unwrap().unwrap(), "new");
+    }
+
+    #[tokio::test]
+    async fn callers_who_arrive_together_share_one_read() {
+        let shared = SharedRead::new(|keys: Vec<u8>| async move { Ok(keys) });
+        let ask = |key| {
+            let shared = Arc::clone(&shared);
+            tokio::spawn(async move { shared.ask(key).await })
+        };
+        for caller in [1, 2, 3].map(ask) {
+            assert_eq!(caller.await.unwrap().unwrap(), [1, 2, 3]);
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn reads_that_hang_or_panic_do_not_stop_later_ones() {
+        let shared = SharedRead::new(|keys: Vec<&str>| async move {
+            match keys[..] {
+                ["hang"] => std::future::pending().await,
+                ["panic"] => panic!("as the test asks"),
+                _ => Ok(keys),
+            }
+        });
+        for _ in 0..3 {
+            assert!(timeout(PATIENCE, shared.ask("hang")).await.is_err());
+            assert_eq!(shared.ask("panic").await.unwrap_err().fault, Fault::Internal);
+        }
+        assert_eq!(timeout(PATIENCE, shared.ask("fine")).await.unwrap().unwrap(), ["fine"]);
     }
 }
