@@ -164,7 +164,10 @@ impl Bench<'_> {
                 let usage = self.measure(files, &copy, limit)?;
                 if usage.is_some() {
                     direct.verify(files, &originals, &remote)?;
-                    direct.remove(&remote)?;
+                    // Small files stay, since ext4 is slow to create files after many were deleted.
+                    if files.count == 1 {
+                        direct.remove(&remote)?;
+                    }
                 }
                 Ok(usage)
             });
