@@ -27,6 +27,7 @@ pub(crate) struct File {
     pub(crate) size: u64,
     pub(crate) content_hash: Option<String>,
     client_modified: jiff::Timestamp,
+    server_modified: Option<jiff::Timestamp>,
     is_downloadable: Option<bool>,
 }
 
@@ -47,6 +48,7 @@ impl File {
         }
         Metadata::file(self.size)
             .with_modified(SystemTime::try_from(self.client_modified).ok())
+            .with_stored(self.server_modified.and_then(|time| SystemTime::try_from(time).ok()))
             .with_version(self.version())
     }
 

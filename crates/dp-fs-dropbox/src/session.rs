@@ -32,6 +32,13 @@ impl DropBoxSession {
         self.api.call(route, &argument).await.map(|IgnoredAny| ())
     }
 
+    async fn delete_revision(&self, path: &str, rev: &str) -> Result<()> {
+        match self.change("files/delete_v2", json!({ "path": path, "parent_rev": rev })).await {
+            Err(failure) if failure.has_tag("conflict") => Err(ErrorKind::Changed.into()),
+            deleted => Ok(deleted?),
+        }
+    }
+
     async fn relocate(&self, route: &str, from: &FilePath, to: &FilePath) -> Answer<()> {
         let (from, to) = (remote_below_root(from)?, remote_below_root(to)?);
         self.change(route, json!({ "from_path": from, "to_path": to })).await
@@ -82,10 +89,13 @@ impl Session for DropBoxSession {
             Kind::Folder {} => return Err(ErrorKind::IsADirectory.into()),
             Kind::Deleted {} => return Err(ErrorKind::NotFound.into()),
         };
-        match self.change("files/delete_v2", json!({ "path": path, "parent_rev": file.rev })).await
-        {
-            Err(failure) if failure.has_tag("conflict") => Err(ErrorKind::Changed.into()),
-            deleted => Ok(deleted?),
+        self.delete_revision(&path, &file.rev).await
+    }
+
+    async fn delete_version(&self, path: &FilePath, expected: &Metadata) -> Result<()> {
+        match &expected.version {
+            Some(rev) => self.delete_revision(&remote_below_root(path)?, rev.as_str()).await,
+            None => self.delete(path).await,
         }
     }
 

@@ -107,6 +107,10 @@ impl DataConnection {
         let _ = self.socket().set_tcp_quickack(true);
     }
 
+    pub(crate) fn is_encrypted(&self) -> bool {
+        matches!(self.stream, Either::Right(_))
+    }
+
     pub(crate) fn socket(&self) -> SockRef<'_> {
         SockRef::from(match &self.stream {
             Either::Left(socket) => socket,

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use dp_fs::connector::{Body, Download, ReadRequest, Session, StreamBody};
+use dp_fs::connector::{Body, Download, Ending, ReadRequest, Session, StreamBody};
 use dp_fs::{ErrorKind, FilePath, Metadata, Result, async_trait};
 use tokio::time::{Instant, timeout_at};
 
@@ -20,8 +20,8 @@ pub(crate) async fn start(
         Some(known) => known.clone(),
         None => session.stat(path).await?,
     };
-    let range = request.range.within(metadata.size);
-    if range.is_empty() {
+    let range = request.expected_range(metadata.size);
+    if !metadata.is_file() || (range.is_empty() && !request.to_real_end) {
         return Ok(Download { metadata, body: StreamBody::empty(), checksum: None });
     }
     let transfer = match session.start_transfer(&session.line("RETR", path)?, range.clone()).await?
@@ -34,6 +34,7 @@ pub(crate) async fn start(
         buffer: BytesMut::new(),
         remaining: range.end - range.start,
         stops_early: range.end < metadata.size,
+        ending: if request.to_real_end { Ending::Unconfirmed } else { Ending::AtStatedSize },
     };
     Ok(Download { metadata, body: Box::new(body), checksum: None })
 }
@@ -45,6 +46,7 @@ struct FtpBody {
     remaining: u64,
     /// FTP has no end offset, so the server sends on past the range.
     stops_early: bool,
+    ending: Ending,
 }
 
 #[async_trait]
@@ -57,7 +59,12 @@ impl Body for FtpBody {
         }
         if !transfer.data.receive(&mut self.buffer).await? {
             if let Some(transfer) = self.transfer.take() {
+                // Only TLS can tell the server's own end from a cut.
+                let is_sealed = transfer.data.is_encrypted() && !transfer.data.has_ended_abruptly;
                 confirmed(transfer.stop_receiving().await?)?;
+                if is_sealed && self.ending == Ending::Unconfirmed {
+                    self.ending = Ending::Confirmed;
+                }
             }
             return Ok(None);
         }
@@ -73,8 +80,13 @@ impl Body for FtpBody {
         if self.stops_early {
             chunk.truncate(usize::try_from(self.remaining).unwrap_or(usize::MAX));
         }
-        self.remaining = self.remaining.saturating_sub(chunk.len() as u64);
+        // A file that is longer than stated goes on in chunks of the usual size.
+        self.remaining = self.remaining.checked_sub(chunk.len() as u64).unwrap_or(CHUNK_SIZE);
         Ok(Some(chunk))
+    }
+
+    fn ending(&self) -> Ending {
+        self.ending
     }
 
     async fn finish(mut self: Box<Self>) -> Result<Option<Metadata>> {

@@ -1,7 +1,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use dp_fs::connector::{Download, ListRequest, Page, ReadRequest, Session, Storage};
 use dp_fs::{Capabilities, Error, ErrorKind, FilePath, Metadata, Result, Settings, async_trait};
@@ -135,6 +135,7 @@ impl Session for FtpSession {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             time_precision: self.features.set_time.map(|_| Duration::from_secs(1)),
+            may_delete_on_read: true,
             // A copy within one server reads on one connection and writes on another.
             concurrency: (self.options.max_connections / 2).max(1),
             ..Capabilities::default()
@@ -203,6 +204,10 @@ impl Session for FtpSession {
             false => Some(ErrorKind::AlreadyExists),
         };
         self.make(to, attempt, conflict).await.map(drop)
+    }
+
+    async fn set_modified(&self, path: &FilePath, modified: SystemTime) -> Result<()> {
+        self.set_time(path, modified).await
     }
 
     async fn close(&self) {

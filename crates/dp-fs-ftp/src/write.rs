@@ -60,7 +60,7 @@ impl FtpSession {
         Ok(())
     }
 
-    async fn set_time(&self, path: &FilePath, time: SystemTime) -> Result<()> {
+    pub(crate) async fn set_time(&self, path: &FilePath, time: SystemTime) -> Result<()> {
         let (Some(verb), Ok(time)) = (self.features.set_time, Timestamp::try_from(time)) else {
             return Ok(());
         };

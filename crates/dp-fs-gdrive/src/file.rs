@@ -81,7 +81,8 @@ impl File {
             (None, Some(size)) => Metadata::file(size),
             _ => return Metadata::other(),
         };
-        file.with_modified(modified).with_version(self.version())
+        let created = SystemTime::try_from(self.created_time).ok();
+        file.with_modified(modified).with_stored(created).with_version(self.version())
     }
 
     /// Drive's own `version` also grows when nothing has changed.

@@ -24,7 +24,7 @@ impl DriveSession {
         path: &FilePath,
         request: ReadRequest<'_>,
     ) -> Result<Download> {
-        let ReadRequest { range, known } = request;
+        let ReadRequest { range, known, .. } = request;
         let listed = known.filter(|known| !range.within(known.size).is_empty());
         if let Some(known) = listed
             && let Some((id, md5)) = known.version.as_ref().and_then(content_of)

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use dp_fs::connector::{Download, ListRequest, Page, ReadRequest, Session, Storage};
 use dp_fs::{Capabilities, Error, ErrorKind, FilePath, Metadata, Result, async_trait};
@@ -9,6 +9,7 @@ use crate::address::Address;
 use crate::data_node::{DataNodes, Suspects};
 use crate::name_node::{NameNode, Status};
 use crate::options::Options;
+use crate::write::milliseconds;
 use crate::{list, read};
 
 pub(crate) struct HdfsSession {
@@ -110,6 +111,15 @@ impl Session for HdfsSession {
             },
             renamed => renamed,
         }
+    }
+
+    async fn set_modified(&self, path: &FilePath, modified: SystemTime) -> Result<()> {
+        let path = self.address.absolute(path)?;
+        self.cluster.name_node.set_modified(&path, milliseconds(modified)).await
+    }
+
+    async fn is_being_written(&self, path: &FilePath) -> Result<Option<bool>> {
+        Ok(Some(!self.cluster.name_node.is_closed(&self.address.absolute(path)?).await?))
     }
 }
 

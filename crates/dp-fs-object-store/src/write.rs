@@ -44,14 +44,14 @@ impl ConnectionStore {
     }
 
     pub(crate) async fn copy_object(&self, from: &Path, to: &Path, mode: CopyMode) -> Result<()> {
-        let (source, metadata) = self.find_file(from).await?;
-        let copy = || async {
+        let (source, _) = self.find_file(from).await?;
+        let copied = async {
             match mode {
                 CopyMode::Overwrite => self.connection.copy(&source, file_at(to)?).await,
                 CopyMode::Create => self.connection.copy_if_absent(&source, file_at(to)?).await,
             }
         };
-        self.with_resends(metadata.size, copy).await.map_err(|error| convert_pair(error, from, to))
+        copied.await.map_err(|error| convert_pair(error, from, to))
     }
 
     pub(crate) async fn rename_object(

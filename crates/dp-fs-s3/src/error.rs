@@ -16,6 +16,7 @@ pub(crate) struct Failure {
     region: Option<String>,
     retry_after: Option<Duration>,
     was_never_built: bool,
+    blames_attributes: bool,
 }
 
 impl Failure {
@@ -39,6 +40,19 @@ impl Failure {
             && self.kind() != ErrorKind::Temporary
             && (self.code == "NotImplemented"
                 || self.message.to_ascii_lowercase().contains("checksum"))
+    }
+
+    /// Whether the tags or the storage class of a new object could be what the store refuses.
+    pub(crate) fn may_be_about_attributes(&self) -> bool {
+        matches!(self.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported)
+            || matches!(
+                self.code.as_str(),
+                "InvalidStorageClass" | "InvalidTag" | "InvalidArgument"
+            )
+    }
+
+    pub(crate) fn blaming_attributes(self) -> Self {
+        Self { blames_attributes: true, ..self }
     }
 
     /// A failed precondition of a write means that the object exists.
@@ -83,6 +97,10 @@ impl Failure {
 
     fn advice(&self) -> Option<&'static str> {
         Some(match (self.code.as_str(), self.kind()) {
+            _ if self.blames_attributes => {
+                "the source stays, since a move keeps its tags and storage class; the target needs \
+                 that class and s3:PutObjectTagging, and a copy would go without them"
+            }
             ("RequestTimeTooSkewed", _) => "set this machine's clock",
             ("XMinioStorageFull", _) => "free some space there",
             ("IncompleteBody", _) => "MinIO also says this when its disk is full",
@@ -126,6 +144,7 @@ impl<E: ProvideErrorMetadata + StdError + 'static> From<SdkError<E>> for Failure
             retry_after: header("retry-after")
                 .and_then(|seconds| seconds.parse().ok())
                 .map(Duration::from_secs),
+            blames_attributes: false,
             was_never_built: match &error {
                 SdkError::DispatchFailure(failure) => {
                     failure.is_user() || causes(&error).contains("failed to resolve endpoint")

@@ -142,6 +142,7 @@ impl Connector for S3Connector {
             config::Credentials::new(access_key, secret_key, token.map(str::to_owned), None, "dp");
         let clients =
             Clients::new(self.config.clone().credentials_provider(keys), Arc::clone(&self.learnt));
-        Ok(Arc::new(S3Session { clients, bucket: self.address.bucket.clone() }))
+        let Address { bucket, endpoint, .. } = self.address.clone();
+        Ok(Arc::new(S3Session { clients, bucket, endpoint }))
     }
 }

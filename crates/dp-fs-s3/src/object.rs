@@ -60,6 +60,7 @@ pub(crate) fn describe(
     let recorded = user_metadata.and_then(|metadata| parse_time(metadata.get(MODIFIED_KEY)?));
     Ok(Metadata::file(size)
         .with_modified(recorded.or_else(|| system_time(last_modified)))
+        .with_stored(system_time(last_modified))
         .with_version(version(etag)))
 }
 
@@ -76,14 +77,24 @@ pub(crate) fn etag(metadata: &Metadata) -> Option<String> {
     metadata.version.as_ref().map(|version| format!("\"{version}\""))
 }
 
-pub(crate) fn user_metadata(modified: Option<SystemTime>) -> Option<HashMap<String, String>> {
-    let (sign, age) = modified?
-        .duration_since(UNIX_EPOCH)
-        .map_or_else(|before| ("-", before.duration()), |age| ("", age));
-    Some(
-        [(MODIFIED_KEY.to_owned(), format!("{sign}{}.{:09}", age.as_secs(), age.subsec_nanos()))]
-            .into(),
-    )
+/// A record that another tool made of the same time keeps its spelling.
+pub(crate) fn with_recorded_time(
+    mut user_metadata: HashMap<String, String>,
+    modified: Option<SystemTime>,
+) -> HashMap<String, String> {
+    // One that is no time of ours means something to whoever wrote it.
+    let is_kept = |time| {
+        let recorded = user_metadata.get(MODIFIED_KEY);
+        recorded.is_some_and(|text| parse_time(text).is_none_or(|recorded| recorded == time))
+    };
+    if let Some(modified) = modified.filter(|modified| !is_kept(*modified)) {
+        let (sign, age) = modified
+            .duration_since(UNIX_EPOCH)
+            .map_or_else(|before| ("-", before.duration()), |age| ("", age));
+        let text = format!("{sign}{}.{:09}", age.as_secs(), age.subsec_nanos());
+        user_metadata.insert(MODIFIED_KEY.to_owned(), text);
+    }
+    user_metadata
 }
 
 fn parse_time(text: &str) -> Option<SystemTime> {
@@ -101,7 +112,10 @@ mod tests {
     fn times_round_trip_and_other_tools_spellings_are_read() {
         let age = Duration::new(1_600_000_000, 5_000);
         for time in [UNIX_EPOCH + age, UNIX_EPOCH - age] {
-            assert_eq!(parse_time(&user_metadata(Some(time)).unwrap()[MODIFIED_KEY]), Some(time));
+            assert_eq!(
+                parse_time(&with_recorded_time(HashMap::new(), Some(time))[MODIFIED_KEY]),
+                Some(time)
+            );
         }
         assert_eq!(parse_time("12"), Some(UNIX_EPOCH + Duration::from_secs(12)));
         assert_eq!(parse_time("12.5"), Some(UNIX_EPOCH + Duration::from_millis(12_500)));

@@ -4,9 +4,10 @@ use aws_sdk_s3::operation::get_object::GetObjectOutput;
 use dp_fs::connector::{Download, ReadRequest, StreamBody};
 use dp_fs::{ByteRange, Error, ErrorKind, Metadata, Result};
 
+use crate::attributes::described;
 use crate::checksum;
 use crate::error::{causes, malformed};
-use crate::object::{Object, describe, etag};
+use crate::object::{Object, etag};
 use crate::session::S3Session;
 
 impl S3Session {
@@ -70,13 +71,18 @@ impl S3Session {
         let Object { bucket, key } = object;
         match self.clients.send(bucket, |s3| s3.head_object().bucket(bucket).key(key).send()).await
         {
-            Ok(reply) => {
-                describe(reply.content_length, reply.last_modified, reply.e_tag(), reply.metadata())
-            }
+            Ok(reply) => described!(self, bucket, reply, reply.content_length),
             // The answer to a HEAD has no body to say whether the keys or the rights are at fault.
             Err(failure) if matches!(failure.status, Some(400 | 403)) => {
                 let first_byte = self
-                    .get(object, ReadRequest { range: &ByteRange::Bounded(0..1), known: None })
+                    .get(
+                        object,
+                        ReadRequest {
+                            range: &ByteRange::Bounded(0..1),
+                            known: None,
+                            to_real_end: false,
+                        },
+                    )
                     .await?;
                 let undecided = || Error::from(failure).with_kind(ErrorKind::Temporary);
                 first_byte.map(|(metadata, _)| metadata).ok_or_else(undecided)
@@ -115,7 +121,7 @@ impl S3Session {
                 .ok_or_else(|| malformed("has an unreadable Content-Range"))?,
             None => (0, reply.content_length.unwrap_or(-1)),
         };
-        let metadata = describe(Some(size), reply.last_modified, reply.e_tag(), reply.metadata())?;
+        let metadata = described!(self, bucket, reply, Some(size))?;
         let expected = request.range.within(metadata.size);
         if start != expected.start
             || reply.content_length.is_some_and(|length| length as u64 != expected.end - start)

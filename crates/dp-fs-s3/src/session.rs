@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -8,11 +8,13 @@ use dp_fs::{Capabilities, Error, ErrorKind, FilePath, Metadata, Result, Versions
 
 use crate::client::Clients;
 use crate::error::Failure;
-use crate::object::Object;
+use crate::object::{Object, etag};
 
 pub(crate) struct S3Session {
     pub(crate) clients: Clients,
     pub(crate) bucket: Option<String>,
+    /// `None` for AWS.
+    pub(crate) endpoint: Option<String>,
 }
 
 impl S3Session {
@@ -101,6 +103,8 @@ impl Session for S3Session {
             time_precision: Some(Duration::from_nanos(1)),
             lists_upload_times: true,
             ignores_identical_writes: false,
+            keeps_attributes: true,
+            may_delete_on_read: false,
             versions: Versions::Strong,
             concurrency: 128,
             read_concurrency: 4,
@@ -134,6 +138,27 @@ impl Session for S3Session {
     async fn delete(&self, path: &FilePath) -> Result<()> {
         let Object { bucket, key } = self.file(path)?;
         self.delete_key(bucket, key).await
+    }
+
+    async fn delete_version(&self, path: &FilePath, expected: &Metadata) -> Result<()> {
+        let Object { bucket, key } = self.file(path)?;
+        let refuses_conditions = &self.clients.learnt.refuses_conditional_deletes;
+        if !refuses_conditions.load(Relaxed) {
+            let sent = self.clients.send(bucket, |s3| {
+                s3.delete_object().bucket(bucket).key(key).set_if_match(etag(expected)).send()
+            });
+            match sent.await {
+                Err(failure) if failure.status == Some(501) => {
+                    refuses_conditions.store(true, Relaxed)
+                }
+                deleted => return Ok(deleted.map(drop)?),
+            }
+        }
+        self.delete_key(bucket, key).await
+    }
+
+    async fn tags(&self, path: &FilePath) -> Result<BTreeMap<String, String>> {
+        self.read_tags(self.file(path)?).await
     }
 
     async fn delete_batch(&self, paths: &[FilePath]) -> Result<Vec<Result<()>>> {

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::time::SystemTime;
 
 use aws_sdk_s3::types::{ChecksumAlgorithm, ChecksumType, CompletedMultipartUpload, CompletedPart};
-use dp_fs::connector::{Objects, Part, PartRules, UploadState};
+use dp_fs::connector::{CopiedPart, Objects, Part, PartRules, UploadState};
 use dp_fs::{Bytes, Error, ErrorKind, FilePath, Result, Version, WriteOptions, async_trait};
 
+use crate::attributes::with_headers;
 use crate::checksum::{Crc32, multipart_etag};
 use crate::client::lock;
+use crate::copy::copy_part_size;
 use crate::error::{Failure, malformed};
-use crate::object::{Object, system_time, user_metadata, version};
+use crate::object::{Object, version};
 use crate::part::{PartSums, streamed};
 use crate::session::S3Session;
 
@@ -24,8 +25,8 @@ pub(crate) const PART_RULES: PartRules = PartRules {
 
 /// A multipart upload, which any session can carry on.
 pub(crate) struct Multipart {
-    bucket: String,
-    key: String,
+    pub(crate) bucket: String,
+    pub(crate) key: String,
     pub(crate) id: String,
     if_absent: bool,
     if_match: Option<String>,
@@ -42,25 +43,6 @@ pub(crate) struct Receipt {
 }
 
 impl Multipart {
-    pub(crate) fn new(
-        Object { bucket, key }: Object<'_>,
-        id: Option<String>,
-        if_absent: bool,
-    ) -> Result<Self> {
-        let id = id.ok_or_else(|| malformed("names no upload"))?;
-        let (bucket, key) = (bucket.to_owned(), key.to_owned());
-        Ok(Self {
-            bucket,
-            key,
-            id,
-            if_absent,
-            if_match: None,
-            parts_carry_crc: false,
-            keeps_whole_crc: false,
-            parts: Mutex::default(),
-        })
-    }
-
     pub(crate) fn record(&self, index: u64, receipt: Receipt) {
         lock(&self.parts).insert(index, receipt);
     }
@@ -111,10 +93,6 @@ fn error_under_if_match(failure: Failure) -> Error {
     }
 }
 
-fn content_type(key: &str) -> Option<String> {
-    mime_guess::from_path(key).first_raw().map(str::to_owned)
-}
-
 #[async_trait]
 impl Objects for S3Session {
     fn part_rules(&self) -> PartRules {
@@ -129,17 +107,16 @@ impl Objects for S3Session {
     ) -> Result<Option<Version>> {
         let Object { bucket, key } = self.file(path)?;
         let crc = self.uses_checksums().then(|| Crc32::of(&bytes).header());
-        let sent = self.clients.send(bucket, |s3| {
-            s3.put_object()
-                .bucket(bucket)
-                .key(key)
-                .body(bytes.clone().into())
-                .set_checksum_crc32(crc.clone())
-                .set_content_type(content_type(key))
-                .set_metadata(user_metadata(options.modified))
-                .set_if_none_match(only_if_absent(options.if_absent))
-                .set_if_match(only_if_version(options))
-                .send()
+        let (bytes, crc) = (&bytes, &crc);
+        let sent = self.create_with(self.headers(Object { bucket, key }, options), |headers| {
+            self.clients.send(bucket, move |s3| {
+                with_headers!(s3.put_object().bucket(bucket).key(key), &headers)
+                    .body(bytes.clone().into())
+                    .set_checksum_crc32(crc.clone())
+                    .set_if_none_match(only_if_absent(options.if_absent))
+                    .set_if_match(only_if_version(options))
+                    .send()
+            })
         });
         let explain = match options.if_version {
             Some(_) => error_under_if_match,
@@ -152,27 +129,7 @@ impl Objects for S3Session {
     }
 
     async fn begin(&self, path: &FilePath, options: &WriteOptions) -> Result<UploadState> {
-        let object @ Object { bucket, key } = self.file(path)?;
-        let with_crc = self.uses_checksums();
-        let sent = self.clients.send(bucket, |s3| {
-            s3.create_multipart_upload()
-                .bucket(bucket)
-                .key(key)
-                .set_checksum_algorithm(with_crc.then_some(ChecksumAlgorithm::Crc32))
-                .set_checksum_type(with_crc.then_some(ChecksumType::FullObject))
-                .set_content_type(content_type(key))
-                .set_metadata(user_metadata(options.modified))
-                .send()
-        });
-        let reply = sent
-            .await
-            .map_err(|failure| self.unless_about_checksums(failure, with_crc, Error::from))?;
-        Ok(UploadState::new(Multipart {
-            if_match: only_if_version(options),
-            parts_carry_crc: reply.checksum_algorithm == Some(ChecksumAlgorithm::Crc32),
-            keeps_whole_crc: reply.checksum_type == Some(ChecksumType::FullObject),
-            ..Multipart::new(object, reply.upload_id, options.if_absent)?
-        }))
+        self.begin_multipart(path, options, self.uses_checksums()).await
     }
 
     async fn put_part(&self, upload: &UploadState, part: &Part) -> Result<()> {
@@ -213,36 +170,62 @@ impl Objects for S3Session {
 
     async fn abort(&self, upload: &UploadState) -> Result<()> {
         let Multipart { bucket, key, id, .. } = upload.get()?;
-        self.abort_multipart(Object { bucket, key }, id).await
+        let sent = self.clients.send(bucket, |s3| {
+            s3.abort_multipart_upload().bucket(bucket).key(key).upload_id(id).send()
+        });
+        match sent.await {
+            Err(failure) if failure.code != "NoSuchUpload" => Err(failure.into()),
+            _ => Ok(()),
+        }
     }
 
-    async fn abort_stale(&self, directory: &FilePath, cutoff: SystemTime) -> Result<()> {
-        let Some(folder @ Object { bucket, .. }) = self.object(directory)? else { return Ok(()) };
-        let prefix = &folder.prefix();
-        // One page is enough, since each clean-up makes room for the next.
-        let listed = self.clients.send(bucket, |s3| {
-            s3.list_multipart_uploads().bucket(bucket).prefix(prefix).delimiter("/").send()
-        });
-        let is_stale = |time| system_time(time).is_some_and(|time| time <= cutoff);
-        for upload in listed.await?.uploads().iter().filter(|upload| is_stale(upload.initiated)) {
-            let Some((key, id)) = upload.key().zip(upload.upload_id()) else { continue };
-            if key.strip_prefix(prefix).is_none_or(|name| name.contains('/')) {
-                continue;
-            }
-            let parts = self.clients.send(bucket, |s3| {
-                let pages = s3.list_parts().bucket(bucket).key(key).upload_id(id).into_paginator();
-                pages.items().send().try_collect()
-            });
-            if parts.await?.iter().all(|part| is_stale(part.last_modified)) {
-                self.abort_multipart(Object { bucket, key }, id).await?;
-            }
-        }
-        Ok(())
+    async fn begin_copy(
+        &self,
+        path: &FilePath,
+        size: u64,
+        options: &WriteOptions,
+    ) -> Result<(UploadState, u64)> {
+        // Not every store sums the parts that it copies.
+        Ok((self.begin_multipart(path, options, false).await?, copy_part_size(size)))
+    }
+
+    async fn copy_part(&self, upload: &UploadState, part: &CopiedPart<'_>) -> Result<()> {
+        self.copy_range(upload.get()?, part).await
     }
 }
 
 impl S3Session {
-    pub(crate) async fn complete_multipart(&self, upload: &Multipart) -> Result<Version> {
+    async fn begin_multipart(
+        &self,
+        path: &FilePath,
+        options: &WriteOptions,
+        with_crc: bool,
+    ) -> Result<UploadState> {
+        let Object { bucket, key } = self.file(path)?;
+        let sent = self.create_with(self.headers(Object { bucket, key }, options), |headers| {
+            self.clients.send(bucket, move |s3| {
+                with_headers!(s3.create_multipart_upload().bucket(bucket).key(key), &headers)
+                    .set_checksum_algorithm(with_crc.then_some(ChecksumAlgorithm::Crc32))
+                    .set_checksum_type(with_crc.then_some(ChecksumType::FullObject))
+                    .send()
+            })
+        });
+        let reply = sent
+            .await
+            .map_err(|failure| self.unless_about_checksums(failure, with_crc, Error::from))?;
+        Ok(UploadState::new(Multipart {
+            bucket: bucket.to_owned(),
+            key: key.to_owned(),
+            id: reply.upload_id.ok_or_else(|| malformed("names no upload"))?,
+            if_absent: options.if_absent,
+            if_match: only_if_version(options),
+            parts_carry_crc: reply.checksum_algorithm == Some(ChecksumAlgorithm::Crc32),
+            keeps_whole_crc: reply.checksum_type == Some(ChecksumType::FullObject),
+            parts: Mutex::default(),
+        }))
+    }
+
+    async fn complete_multipart(&self, upload: &Multipart) -> Result<Version> {
         let Multipart { bucket, key, id, .. } = upload;
         let crc = upload.whole_crc();
         let sent = self.clients.send(bucket, |s3| {
@@ -275,23 +258,6 @@ impl S3Session {
             }
             Err(failure) if upload.if_match.is_some() => Err(error_under_if_match(failure)),
             Err(failure) => Err(failure.into_write_error()),
-        }
-    }
-
-    pub(crate) async fn abort_multipart(
-        &self,
-        Object { bucket, key }: Object<'_>,
-        id: &str,
-    ) -> Result<()> {
-        match self
-            .clients
-            .send(bucket, |s3| {
-                s3.abort_multipart_upload().bucket(bucket).key(key).upload_id(id).send()
-            })
-            .await
-        {
-            Err(failure) if failure.code != "NoSuchUpload" => Err(failure.into()),
-            _ => Ok(()),
         }
     }
 }

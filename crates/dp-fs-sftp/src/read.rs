@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use dp_fs::connector::{Body, Download, ReadRequest, StreamBody};
+use dp_fs::connector::{Body, Download, Ending, ReadRequest, StreamBody};
 use dp_fs::{Bytes, Error, ErrorKind, FilePath, Metadata, Result, async_trait};
 use russh_sftp::protocol::OpenFlags;
 
@@ -44,16 +44,20 @@ pub(crate) async fn open(
     if found.is_none() {
         found = look(client.send(Request::fstat(&handle))).await?;
     }
-    let metadata = found.ok_or_else(|| {
-        Error::new(ErrorKind::Unsupported, "the server does not tell the file's size")
-            .with_advice("have it allow `stat`, without which a short read would go unnoticed")
-    })?;
-    let range = request.range.within(metadata.size);
+    // A mailbox may stop describing a file as soon as it is opened.
+    let unsized_file = || request.to_real_end.then(Metadata::file_of_unknown_size);
+    let metadata =
+        found.or_else(|| request.known.cloned()).or_else(unsized_file).ok_or_else(|| {
+            Error::new(ErrorKind::Unsupported, "the server does not tell the file's size")
+                .with_advice("have it allow `stat`, without which only a whole file can be read")
+        })?;
+    let range = request.expected_range(metadata.size);
     let body = SftpBody {
         client: Arc::clone(client),
         handle,
         is_small: range.end - range.start <= SMALL_READ,
         is_versioned: metadata.version.is_some(),
+        end: if request.to_real_end { End::Unchecked } else { End::OfRange },
         unrequested: range,
         largest_request: session.largest_read,
         under_way: VecDeque::new(),
@@ -71,12 +75,26 @@ struct SftpBody {
     handle: Handle,
     is_small: bool,
     is_versioned: bool,
+    end: End,
     unrequested: Range<u64>,
     largest_request: usize,
     /// In the order of their offsets.
     under_way: VecDeque<Piece>,
     /// A request for the file's attributes that was sent after every read.
     last_look: Option<Pending>,
+}
+
+/// What is known of where the read ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum End {
+    OfRange,
+    /// Where the stated size says, unless a read past that brings bytes.
+    Unchecked,
+    /// The read past the stated size, which starts here, is under way.
+    Checking(u64),
+    /// Somewhere past the stated size.
+    Beyond,
+    Reached,
 }
 
 struct Piece {
@@ -106,6 +124,13 @@ impl SftpBody {
             let piece = self.request(&mut rest);
             self.under_way.push_back(piece);
         }
+        if rest.is_empty() && self.end == End::Unchecked {
+            self.end = End::Checking(rest.end);
+            rest.end = rest.end.saturating_add(SMALLEST_REQUEST as u64);
+            let piece = self.request(&mut rest);
+            self.under_way.push_back(piece);
+            rest.end = rest.start;
+        }
         if self.is_small && rest.is_empty() && self.last_look.is_none() {
             self.last_look = Some(self.client.send(Request::fstat(&self.handle)));
         }
@@ -127,13 +152,24 @@ impl SftpBody {
 #[async_trait]
 impl Body for SftpBody {
     async fn chunk(&mut self) -> Result<Option<Bytes>> {
+        if self.end == End::Reached {
+            return Ok(None);
+        }
         self.fill_window();
         let Some(Piece { range, reply, _claim }) = self.under_way.pop_front() else {
             return Ok(None);
         };
         let mut bytes = reply.data().await?;
-        if bytes.is_empty() {
-            return Err(ErrorKind::Changed.into());
+        match self.end {
+            End::OfRange if bytes.is_empty() => return Err(ErrorKind::Changed.into()),
+            _ if bytes.is_empty() => {
+                self.end = End::Reached;
+                return Ok(None);
+            }
+            End::Checking(start) if start == range.start => {
+                (self.end, self.unrequested.end) = (End::Beyond, i64::MAX as u64);
+            }
+            _ => {}
         }
         // What a server sends beyond the request comes again with the next piece.
         bytes.truncate((range.end - range.start) as usize);
@@ -142,6 +178,10 @@ impl Body for SftpBody {
             self.fill_gap(gap, bytes.len());
         }
         Ok(Some(bytes))
+    }
+
+    fn ending(&self) -> Ending {
+        if self.end == End::OfRange { Ending::AtStatedSize } else { Ending::Confirmed }
     }
 
     async fn finish(mut self: Box<Self>) -> Result<Option<Metadata>> {

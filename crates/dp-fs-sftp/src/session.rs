@@ -3,14 +3,14 @@
 //! Most refusals come as one bare status, so each operation looks at the path to tell why.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use dp_fs::connector::{Download, ListRequest, Page, ReadRequest, Session, Storage};
 use dp_fs::{Capabilities, Error, ErrorKind, FilePath, Metadata, Result, async_trait};
 use russh_sftp::extensions::LIMITS;
 use russh_sftp::protocol::FileAttributes;
 
-use crate::attributes::{describe, file_type};
+use crate::attributes::{describe, file_type, seconds};
 use crate::error::{connection_lost, is_refusal, unless_refused};
 use crate::lanes::Widening;
 use crate::transport::Transport;
@@ -95,6 +95,7 @@ impl Session for SftpSession {
             atomic_replace: self.client.offers(rename::POSIX_RENAME),
             atomic_create: true,
             time_precision: Some(Duration::from_secs(1)),
+            may_delete_on_read: true,
             concurrency: CONCURRENCY,
             ..Capabilities::default()
         }
@@ -154,6 +155,10 @@ impl Session for SftpSession {
 
     async fn rename(&self, from: &FilePath, to: &FilePath, replace: bool) -> Result<()> {
         rename::rename(self, from, to, replace).await
+    }
+
+    async fn set_modified(&self, path: &FilePath, modified: SystemTime) -> Result<()> {
+        self.client.send(Request::set_times(path, seconds(modified))).done().await
     }
 
     async fn close(&self) {

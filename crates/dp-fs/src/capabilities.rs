@@ -29,6 +29,10 @@ pub struct Capabilities {
     pub lists_upload_times: bool,
     /// Writing the bytes that a file already has changes nothing, not even its time.
     pub ignores_identical_writes: bool,
+    /// An object has [`Attributes`](crate::Attributes), and a write can set them.
+    pub keeps_attributes: bool,
+    /// The server may be a mailbox, which deletes a file once it has been opened or read.
+    pub may_delete_on_read: bool,
     /// What a version proves.
     pub versions: Versions,
     /// How many files it pays to transfer at once. A connection lowers it to fit the process's
@@ -53,6 +57,8 @@ impl Default for Capabilities {
             time_precision: None,
             lists_upload_times: false,
             ignores_identical_writes: false,
+            keeps_attributes: false,
+            may_delete_on_read: false,
             versions: Versions::Weak,
             concurrency: 4,
             read_concurrency: 1,

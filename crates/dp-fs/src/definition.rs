@@ -54,6 +54,10 @@ macro_rules! definition {
             /// Write under the final name, for a drop folder that forbids renaming.
             #[serde(default, skip_serializing_if = "std::ops::Not::not")]
             pub danger_write_in_place: bool,
+            /// Whether an earlier run logged in, so that the first login waits out a rotation. No
+            /// file holds this.
+            #[serde(skip)]
+            pub has_worked: bool,
         }
 
         $crate::serde_refusing_secrets!($name);
@@ -68,6 +72,7 @@ macro_rules! definition {
                 settings.retries = self.retries.unwrap_or(settings.retries);
                 settings.rotation_wait = self.rotation_wait.map_or(settings.rotation_wait, |given| given.0);
                 settings.writes_in_place = self.danger_write_in_place;
+                settings.has_worked = self.has_worked;
                 $crate::connector::Setup::defined(registry, self.resolver.as_deref(), self.root.as_deref(), settings)
             }
         }

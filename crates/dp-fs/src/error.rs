@@ -143,6 +143,13 @@ impl Error {
         self.0.retry_after
     }
 
+    /// Whether the server answered and will not do this, so that another way may work.
+    pub(crate) fn is_refusal(&self) -> bool {
+        use ErrorKind::{InvalidName, Other, PermissionDenied, Unsupported};
+
+        matches!(self.kind(), PermissionDenied | Unsupported | InvalidName | Other)
+    }
+
     pub(crate) fn labelled(mut self, label: Option<&str>) -> Self {
         if self.0.operation.is_none() {
             self.0.label = label.unwrap_or_default().to_owned();

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod attributes;
 mod budget;
 mod capabilities;
 mod connection;
@@ -22,10 +23,11 @@ mod staging;
 mod upload;
 
 pub use async_trait::async_trait;
+pub use attributes::{Attributes, Encryption, Tags};
 pub use budget::ByteBudget;
 pub use bytes::Bytes;
 pub use capabilities::{Capabilities, Versions};
-pub use connection::{Connection, Listing};
+pub use connection::{Connection, Delivered, Delivery, Listing, Route};
 pub use definition::{FileSystemDefinition, HumanDuration};
 pub use dp_security as security;
 pub use dp_security::PublicUrl;
@@ -35,7 +37,7 @@ pub use file_system::FileSystem;
 pub use local::{LocalDefinition, LocalFileSystem};
 pub use metadata::{Entry, EntryKind, Metadata, Version, Written};
 pub use options::{ByteRange, ReadOptions, WriteOptions};
-pub use path::{FilePath, IntoFilePath};
+pub use path::{FilePath, IntoFilePath, fold_name};
 pub use read::Reader;
 #[doc(hidden)]
 pub use refuse_secrets::RefusingSecrets;

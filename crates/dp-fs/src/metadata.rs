@@ -1,7 +1,8 @@
 use std::fmt;
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::FilePath;
+use crate::{Attributes, FilePath};
 
 /// What a path is. A link counts as what it points to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,10 +21,12 @@ pub enum EntryKind {
 pub struct Metadata {
     /// What it is.
     pub kind: EntryKind,
-    /// A file's size in bytes, and otherwise 0.
+    /// A file's size in bytes as the server states it, and otherwise 0.
     pub size: u64,
     /// When it was last changed.
     pub modified: Option<SystemTime>,
+    /// When it arrived on the server, where that keeps a time beside `modified`.
+    pub stored: Option<SystemTime>,
     /// A value that differs once a file has changed.
     pub version: Option<Version>,
     /// Its Unix permission bits, where the server tells them.
@@ -33,6 +36,8 @@ pub struct Metadata {
     /// False for a file that is made as it is read, such as an exported document. Its `size` is
     /// then 0, and only a reader's metadata has the true one.
     pub is_size_known: bool,
+    /// What an object store keeps beside the bytes. A listing does not show it.
+    pub attributes: Option<Arc<Attributes>>,
 }
 
 impl Metadata {
@@ -42,10 +47,12 @@ impl Metadata {
             kind: EntryKind::File,
             size,
             modified: None,
+            stored: None,
             version: None,
             mode: None,
             is_link: false,
             is_size_known: true,
+            attributes: None,
         }
     }
 
@@ -68,6 +75,18 @@ impl Metadata {
     #[must_use]
     pub fn with_modified(self, modified: impl Into<Option<SystemTime>>) -> Self {
         Self { modified: modified.into(), ..self }
+    }
+
+    /// Sets the time of arrival.
+    #[must_use]
+    pub fn with_stored(self, stored: impl Into<Option<SystemTime>>) -> Self {
+        Self { stored: stored.into(), ..self }
+    }
+
+    /// Sets the attributes.
+    #[must_use]
+    pub fn with_attributes(self, attributes: Attributes) -> Self {
+        Self { attributes: Some(Arc::new(attributes)), ..self }
     }
 
     /// Sets the permission bits. A server that keeps none may state 0, which counts as none.

@@ -1,7 +1,11 @@
+use std::fmt;
 use std::ops::{Range, RangeFrom};
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::{Error, ErrorKind, Metadata, Result, Version};
+use futures::future::BoxFuture;
+
+use crate::{Attributes, Error, ErrorKind, Metadata, Result, Version};
 
 /// The part of a file to read. Whatever lies past the file's end is left out.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -140,6 +144,30 @@ pub struct WriteOptions {
     pub if_version: Option<Version>,
     /// Have the server flush the file to its disk before the commit returns, where it can be told to.
     pub durable: bool,
+    /// What to keep beside the bytes, where the store keeps attributes.
+    pub attributes: Option<Arc<Attributes>>,
+    /// Fail rather than leave out tags or a storage class that the store refuses.
+    pub needs_all_attributes: bool,
+    pub(crate) last_check: Option<LastCheck>,
+}
+
+/// Runs once an upload's bytes are stored. If it fails, nothing is published.
+#[derive(Clone)]
+pub(crate) struct LastCheck(Arc<dyn Fn() -> BoxFuture<'static, Result<()>> + Send + Sync>);
+
+impl LastCheck {
+    pub(crate) fn new<F>(check: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<()>> + Send + 'static,
+    {
+        Self(Arc::new(move || Box::pin(check())))
+    }
+}
+
+impl fmt::Debug for LastCheck {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("LastCheck")
+    }
 }
 
 impl WriteOptions {
@@ -178,6 +206,13 @@ impl WriteOptions {
     /// Whether a repeat of a write that succeeded would be refused.
     pub(crate) fn is_conditional(&self) -> bool {
         self.if_absent || self.if_version.is_some()
+    }
+
+    pub(crate) async fn run_last_check(&self) -> Result<()> {
+        match &self.last_check {
+            Some(LastCheck(check)) => check().await,
+            None => Ok(()),
+        }
     }
 
     /// Flushes the file to disk before the commit returns.

@@ -1,5 +1,9 @@
+use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
+
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{Error, ErrorKind, Result};
 
@@ -9,21 +13,45 @@ use crate::{Error, ErrorKind, Result};
 ///
 /// A leading `/` matters only on a server that has a login folder, and only while no root is
 /// set: there it starts the path at the server's top.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct FilePath(String);
+#[derive(Clone, Default)]
+pub struct FilePath(String, Spelling);
+
+/// What was dropped from a typed path. In an object store, each spelling is a key of its own.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Spelling {
+    #[default]
+    Plain,
+    FinalSlash,
+    /// A doubled slash or a `.`.
+    Tidied,
+}
 
 impl FilePath {
     /// The file system's root.
-    pub const ROOT: Self = Self(String::new());
+    pub const ROOT: Self = Self(String::new(), Spelling::Plain);
 
     /// Reads a path as people type it: doubled and final slashes, and `.`, are dropped.
+    ///
+    /// To an object store `a//b` and `a/b` are two keys, so it refuses a path that was tidied.
     pub fn parse(text: &str) -> Result<Self> {
-        let mut path = Self(if text.starts_with('/') { "/".to_owned() } else { String::new() });
-        for name in text.split('/').filter(|name| !matches!(*name, "" | ".")) {
+        let is_dropped = |name: &str| matches!(name, "" | ".");
+        let relative = text.strip_prefix('/').unwrap_or(text);
+        let mut path = Self(text[..text.len() - relative.len()].to_owned(), Spelling::Plain);
+        for name in relative.split('/').filter(|name| !is_dropped(name)) {
             check_name(name).map_err(|error| error.during("use", text))?;
             path.push(name);
         }
+        let folder = relative.strip_suffix('/');
+        path.1 = match folder.unwrap_or(relative).split('/').any(is_dropped) {
+            _ if path.is_root() => Spelling::Plain,
+            true => Spelling::Tidied,
+            false => folder.map_or(Spelling::Plain, |_| Spelling::FinalSlash),
+        };
         Ok(path)
+    }
+
+    pub(crate) fn spelling(&self) -> Spelling {
+        self.1
     }
 
     /// The path with its leading `/`, if it has one. The root is empty.
@@ -55,7 +83,7 @@ impl FilePath {
     pub fn parent(&self) -> Option<Self> {
         let before_name = self.0.strip_suffix(self.name()?)?;
         let parent = before_name.strip_suffix('/').filter(|parent| !parent.is_empty());
-        Some(Self(parent.unwrap_or(before_name).to_owned()))
+        Some(Self(parent.unwrap_or(before_name).to_owned(), self.1.inherited()))
     }
 
     /// The entry called exactly `name` in this folder.
@@ -71,6 +99,7 @@ impl FilePath {
     pub fn join(&self, below: &Self) -> Self {
         let mut joined = self.clone();
         below.names().for_each(|name| joined.push(name));
+        joined.1 = joined.1.max(below.1);
         joined
     }
 
@@ -78,7 +107,7 @@ impl FilePath {
     pub fn strip_prefix(&self, folder: &Self) -> Option<Self> {
         let mut names = self.names();
         let within = folder.names().all(|name| names.next() == Some(name));
-        within.then(|| Self(names.collect::<Vec<_>>().join("/")))
+        within.then(|| Self(names.collect::<Vec<_>>().join("/"), Spelling::Plain))
     }
 
     fn push(&mut self, name: &str) {
@@ -86,6 +115,23 @@ impl FilePath {
             self.0.push('/');
         }
         self.0.push_str(name);
+        self.1 = self.1.inherited();
+    }
+}
+
+impl Spelling {
+    /// The spelling of a path above or below.
+    fn inherited(self) -> Self {
+        if self == Self::Tidied { self } else { Self::Plain }
+    }
+}
+
+/// The same for any two names that some file system takes for one.
+pub fn fold_name(name: &str) -> String {
+    if name.is_ascii() {
+        name.to_ascii_lowercase()
+    } else {
+        name.to_uppercase().to_lowercase().nfc().collect()
     }
 }
 
@@ -98,6 +144,38 @@ fn check_name(name: &str) -> Result<()> {
         _ => return Ok(()),
     };
     Err(Error::new(ErrorKind::InvalidName, format_args!("a name in a path cannot {fault}")))
+}
+
+impl PartialEq for FilePath {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl Eq for FilePath {}
+
+impl PartialOrd for FilePath {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for FilePath {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.cmp(&other.0)
+    }
+}
+
+impl Hash for FilePath {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
+
+impl fmt::Debug for FilePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("FilePath").field(&self.0).finish()
+    }
 }
 
 impl fmt::Display for FilePath {

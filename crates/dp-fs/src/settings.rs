@@ -17,6 +17,9 @@ pub struct Settings {
     /// minute, since repeats lock accounts, and a key or token for two seconds. A password's rest
     /// doubles with each refusal.
     pub cool_down: Option<Duration>,
+    /// Whether the login is known to have worked, as in an earlier run of the same job. Even the
+    /// first one then waits out a rotation.
+    pub has_worked: bool,
     /// Whether files are written under their final name.
     pub writes_in_place: bool,
     /// The memory that transfers may use.
@@ -30,6 +33,7 @@ impl Default for Settings {
             retries: 7,
             rotation_wait: Duration::from_secs(120),
             cool_down: None,
+            has_worked: false,
             writes_in_place: false,
             budget: ByteBudget::process_wide(),
         }

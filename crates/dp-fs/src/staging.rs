@@ -1,27 +1,44 @@
-//! The hidden names under which unfinished and replaced files wait.
+//! The hidden names under which dp's own files wait.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crate::{Error, ErrorKind, FilePath, Result};
+use crate::{Error, ErrorKind, FilePath, Metadata, Result};
 
 const STAGED_PREFIX: &str = ".dp-part-";
 const SET_ASIDE_PREFIX: &str = ".dp-old-";
+const TAKEN_PREFIX: &str = ".dp-taken-";
 const TIME_DIGITS: usize = 10;
 const RANDOM_DIGITS: usize = 16;
 
 /// A file of our own, which listings hide.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Hidden<'a> {
+    pub(crate) stamp: &'a str,
     pub(crate) made: SystemTime,
-    /// For an old file that was set aside, the name that it had.
-    pub(crate) original_name: Option<&'a str>,
+    pub(crate) role: Role<'a>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Role<'a> {
+    /// An unfinished upload or a probe.
+    Staged,
+    /// The old file called `name`. It shares its stamp with the hidden file that is to replace it.
+    SetAside { name: &'a str },
+    /// A move's source, called `name`. It may be deleted if it has the [`mark`] that was delivered.
+    Taken { name: &'a str, delivered: &'a str },
 }
 
 impl<'a> Hidden<'a> {
     pub(crate) fn recognize(name: &'a str) -> Option<Self> {
-        let (stamp, original_name) = match name.strip_prefix(SET_ASIDE_PREFIX) {
-            Some(rest) => rest.split_once('.').map(|(stamp, original)| (stamp, Some(original)))?,
-            None => (name.strip_prefix(STAGED_PREFIX)?, None),
+        let (stamp, role) = if let Some(rest) = name.strip_prefix(SET_ASIDE_PREFIX) {
+            let (stamp, name) = rest.split_once('.')?;
+            (stamp, Role::SetAside { name })
+        } else if let Some(rest) = name.strip_prefix(TAKEN_PREFIX) {
+            let (stamp, rest) = rest.split_once('-')?;
+            let (delivered, name) = rest.split_once('.')?;
+            (stamp, Role::Taken { name, delivered })
+        } else {
+            (name.strip_prefix(STAGED_PREFIX)?, Role::Staged)
         };
         if stamp.len() != TIME_DIGITS + RANDOM_DIGITS
             || !stamp.bytes().all(|digit| digit.is_ascii_hexdigit())
@@ -29,7 +46,7 @@ impl<'a> Hidden<'a> {
             return None;
         }
         let seconds = u64::from_str_radix(&stamp[..TIME_DIGITS], 16).ok()?;
-        Some(Self { made: UNIX_EPOCH.checked_add(Duration::from_secs(seconds))?, original_name })
+        Some(Self { stamp, made: UNIX_EPOCH.checked_add(Duration::from_secs(seconds))?, role })
     }
 }
 
@@ -46,13 +63,37 @@ pub(crate) fn split_target(target: &FilePath) -> Result<(FilePath, &str)> {
 }
 
 /// It leaves out the target's name, so that it fits wherever that does and matches no `*.csv`.
-pub(crate) fn staged_beside(target: &FilePath) -> Result<FilePath> {
-    split_target(target)?.0.child(&format!("{STAGED_PREFIX}{}", stamp()))
+pub(crate) fn staged_name() -> String {
+    format!("{STAGED_PREFIX}{}", stamp())
 }
 
-pub(crate) fn set_aside_beside(target: &FilePath) -> Result<FilePath> {
+pub(crate) fn staged_beside(target: &FilePath) -> Result<FilePath> {
+    split_target(target)?.0.child(&staged_name())
+}
+
+pub(crate) fn set_aside_for(replacement: &FilePath, target: &FilePath) -> Result<FilePath> {
     let (folder, name) = split_target(target)?;
-    folder.child(&format!("{SET_ASIDE_PREFIX}{}.{name}", stamp()))
+    let staged = replacement.name().and_then(Hidden::recognize);
+    let stamp = staged.map_or_else(stamp, |staged| staged.stamp.to_owned());
+    folder.child(&format!("{SET_ASIDE_PREFIX}{stamp}.{name}"))
+}
+
+pub(crate) fn taken_beside(source: &FilePath, delivered: Option<&Metadata>) -> Result<FilePath> {
+    let (folder, name) = split_target(source)?;
+    let delivered = delivered.map(mark).unwrap_or_default();
+    folder.child(&format!("{TAKEN_PREFIX}{}-{delivered}.{name}", stamp()))
+}
+
+/// A visible name beside `path` that no file has.
+pub(crate) fn rescued_beside(path: &FilePath) -> Result<FilePath> {
+    let (folder, name) = split_target(path)?;
+    folder.child(&format!("{}.{name}", stamp()))
+}
+
+/// A file's size and time, which a rename keeps, in characters that any server takes.
+pub(crate) fn mark(file: &Metadata) -> String {
+    let age = file.modified.and_then(|modified| modified.duration_since(UNIX_EPOCH).ok());
+    format!("{:x}-{:x}", file.size, age.unwrap_or_default().as_nanos())
 }
 
 fn stamp() -> String {
@@ -68,15 +109,20 @@ fn stamp() -> String {
 mod tests {
     use super::*;
 
+    fn recognized(path: &FilePath) -> Hidden<'_> {
+        Hidden::recognize(path.name().unwrap()).unwrap()
+    }
+
     #[test]
     fn only_our_own_names_are_recognized() {
         let target = FilePath::parse("in/a.b.csv").unwrap();
-        let (staged, aside) = (staged_beside(&target).unwrap(), set_aside_beside(&target).unwrap());
-        assert_eq!(Hidden::recognize(staged.name().unwrap()).unwrap().original_name, None);
-        assert_eq!(
-            Hidden::recognize(aside.name().unwrap()).unwrap().original_name,
-            Some("a.b.csv")
-        );
+        let staged = staged_beside(&target).unwrap();
+        let aside = set_aside_for(&staged, &target).unwrap();
+        let taken = taken_beside(&target, Some(&Metadata::file(31))).unwrap();
+        assert_eq!(recognized(&staged).role, Role::Staged);
+        assert_eq!(recognized(&aside).role, Role::SetAside { name: "a.b.csv" });
+        assert_eq!(recognized(&aside).stamp, recognized(&staged).stamp);
+        assert_eq!(recognized(&taken).role, Role::Taken { name: "a.b.csv", delivered: "1f-0" });
         assert_ne!(staged, staged_beside(&target).unwrap());
         for name in [".dp-part-notes", ".dp-old-1.csv", "a.part", ".dp-part-éééééééééééée1"]
         {

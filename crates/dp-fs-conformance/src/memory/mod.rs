@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use dp_fs::connector::{Authentication, Connector, Session, Setup};
 use dp_fs::security::{Credentials, SharedResolver};
-use dp_fs::{Connection, Error, ErrorKind, FileSystem, Result, Settings, async_trait};
+use dp_fs::{Connection, Error, ErrorKind, FilePath, FileSystem, Result, Settings, async_trait};
 
 use self::session::MemorySession;
 use crate::{Fixture, LockoutFixture, RotatingFixture};
@@ -69,6 +69,20 @@ impl MemoryServer {
             .filter(|node| node.content.is_some())
             .map(|node| node.name.clone())
             .collect()
+    }
+
+    /// Puts a new file in an existing folder, as another program would. No script is asked.
+    pub fn write(&self, name: &str, content: &str) {
+        let path = FilePath::parse(name).unwrap();
+        let file = Node::new(&path, Some(Arc::new(Mutex::new(content.into()))), None);
+        let mut state = self.state();
+        state.remove(&path);
+        state.add(&path, file).unwrap();
+    }
+
+    /// Removes a file, as another program would. No script is asked.
+    pub fn remove(&self, path: &str) {
+        self.state().remove(&FilePath::parse(path).unwrap());
     }
 
     /// Logs in with the first password and short back-offs.

@@ -17,7 +17,7 @@ pub(super) struct MemorySession {
 }
 
 impl Node {
-    fn new(
+    pub(super) fn new(
         path: &FilePath,
         content: Option<Arc<Mutex<Vec<u8>>>>,
         modified: Option<SystemTime>,
@@ -62,7 +62,7 @@ impl State {
         self.find(path)?.content.ok_or_else(|| ErrorKind::IsADirectory.into())
     }
 
-    fn add(&mut self, path: &FilePath, node: Node) -> Result<()> {
+    pub(super) fn add(&mut self, path: &FilePath, node: Node) -> Result<()> {
         self.folder(&path.parent().unwrap_or_default())?;
         if self.find(path).is_ok() {
             return Err(ErrorKind::AlreadyExists.into());
@@ -71,7 +71,7 @@ impl State {
         Ok(())
     }
 
-    fn remove(&mut self, path: &FilePath) {
+    pub(super) fn remove(&mut self, path: &FilePath) {
         self.nodes.remove(&self.key(path));
     }
 
@@ -88,7 +88,11 @@ impl State {
 #[async_trait]
 impl Session for MemorySession {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { time_precision: Some(Duration::from_secs(1)), ..Capabilities::default() }
+        Capabilities {
+            time_precision: Some(Duration::from_secs(1)),
+            may_delete_on_read: true,
+            ..Capabilities::default()
+        }
     }
 
     fn storage(&self) -> Storage<'_> {

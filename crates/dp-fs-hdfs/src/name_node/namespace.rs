@@ -171,6 +171,11 @@ impl NameNode {
         self.call(Change, "rename2", &Rename { from, to, replace }).await
     }
 
+    /// Whether no client has the file open for writing.
+    pub(crate) async fn is_closed(&self, path: &str) -> Result<bool> {
+        self.call(Repeatable, "isFileClosed", &path.to_owned()).await
+    }
+
     pub(crate) async fn set_modified(&self, path: &str, modified: i64) -> Result<()> {
         const UNCHANGED: i64 = -1;
         let request = SetTimes { path: path.to_owned(), modified, accessed: UNCHANGED };

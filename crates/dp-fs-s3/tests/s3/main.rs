@@ -3,6 +3,7 @@
 
 #[cfg(unix)]
 mod minio;
+mod moves;
 mod scripted;
 mod setup;
 

@@ -7,10 +7,10 @@ use dp_testkit::{Reply, Request, ScriptedHttp};
 use futures::StreamExt;
 
 /// The ETag and the CRC32 of `hello`.
-const HELLO_MD5: &str = "\"5d41402abc4b2a76b9719d911017c592\"";
+pub(crate) const HELLO_MD5: &str = "\"5d41402abc4b2a76b9719d911017c592\"";
 const HELLO_CRC: &str = "NhCmhg==";
 
-async fn serve(
+pub(crate) async fn serve(
     script: impl FnMut(usize, &Request) -> Reply + Send + 'static,
 ) -> (ScriptedHttp, Connection) {
     let server = ScriptedHttp::start(script);
@@ -22,15 +22,15 @@ async fn serve(
     (server, lake.with_settings(Settings::default().with_retries(2)).open().await.unwrap())
 }
 
-fn error(status: u16, code: &str, message: &str) -> Reply {
+pub(crate) fn error(status: u16, code: &str, message: &str) -> Reply {
     Reply::new(status, format!("<Error><Code>{code}</Code><Message>{message}</Message></Error>"))
 }
 
-fn stored() -> Reply {
+pub(crate) fn stored() -> Reply {
     Reply::new(200, "").header("etag", HELLO_MD5)
 }
 
-fn listing(inside: &str) -> Reply {
+pub(crate) fn listing(inside: &str) -> Reply {
     Reply::new(200, format!("<ListBucketResult><Name>lake</Name>{inside}</ListBucketResult>"))
 }
 

@@ -5,6 +5,7 @@ mod conformance;
 mod definitions;
 #[cfg(unix)]
 mod files;
+mod gateways;
 #[cfg(unix)]
 mod host_keys;
 #[cfg(target_os = "linux")]

@@ -13,7 +13,11 @@ impl Connection {
         if path.is_root() {
             return Err(self.blame(ErrorKind::IsADirectory.into(), "delete", path));
         }
-        self.perform("delete", &path, self.delete_at(&self.locate(&path))).await
+        self.perform("delete", &path, async {
+            self.check_names_a_file(&path)?;
+            self.delete_at(&self.locate(&path)).await
+        })
+        .await
     }
 
     /// Deletes files in as few requests as the server allows. Returns one result for each, in order.
@@ -43,7 +47,8 @@ impl Connection {
 
     async fn delete_chunk(&self, paths: &[FilePath]) -> Vec<Result<()>> {
         // In a batch, the root would name the object that has its name, which lies outside it.
-        if paths.len() == 1 || paths.iter().any(FilePath::is_root) {
+        let is_odd = |path: &FilePath| path.is_root() || self.check_names_a_file(path).is_err();
+        if paths.len() == 1 || paths.iter().any(is_odd) {
             return stream::iter(paths).then(|path| self.delete(path)).collect().await;
         }
         let located: &Vec<FilePath> = &paths.iter().map(|path| self.locate(path)).collect();

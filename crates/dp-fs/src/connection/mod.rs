@@ -1,18 +1,25 @@
 mod cleanup;
+mod consume;
 mod delete;
 mod list;
+mod probe;
 mod relocate;
+mod route;
 mod transfer;
 
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 pub use self::list::Listing;
+pub use self::route::{Delivered, Delivery, Route};
 use crate::connector::{PartRules, Storage};
 use crate::error::allow;
+use crate::path::Spelling;
 use crate::pool::{Call, Pool};
 use crate::{Capabilities, Error, ErrorKind, FilePath, IntoFilePath, Metadata, Result, Settings};
 
@@ -30,6 +37,8 @@ struct Shared {
     /// Set where the server stores objects.
     part_rules: Option<PartRules>,
     label: OnceLock<String>,
+    /// The server does not let a source be given a hidden name before it is deleted.
+    cannot_take: AtomicBool,
     closing: CancellationToken,
     /// Work that must tidy up after itself before the sessions end.
     tidying: TaskTracker,
@@ -45,13 +54,14 @@ impl Connection {
             Storage::Files(_) => None,
         };
         let capabilities = session.capabilities().within_open_file_limit();
-        let (label, closing, tidying) = Default::default();
+        let (label, cannot_take, closing, tidying) = Default::default();
         Ok(Self(Arc::new(Shared {
             pool,
             root,
             capabilities,
             part_rules,
             label,
+            cannot_take,
             closing,
             tidying,
             _end_pool,
@@ -61,6 +71,12 @@ impl Connection {
     /// What this file system can do.
     pub fn capabilities(&self) -> Capabilities {
         self.0.capabilities
+    }
+
+    /// Whether the service publishes each file in one step, whoever writes it. On a file server,
+    /// another program's file grows in plain sight.
+    pub fn stores_objects(&self) -> bool {
+        self.0.part_rules.is_some()
     }
 
     /// The settings of the file system that was opened.
@@ -101,10 +117,34 @@ impl Connection {
         }
     }
 
+    /// A name for `path` that other processes on this machine also give it. It holds no secret.
+    pub fn identify(&self, path: &FilePath) -> String {
+        let (connector, path) = (&self.pool().connector, self.locate(path));
+        connector.global_name(&path).unwrap_or_else(|| format!("{}/{path}", connector.address()))
+    }
+
     /// Describes a file or folder, following links.
     pub async fn stat(&self, path: impl IntoFilePath) -> Result<Metadata> {
         let path = path.into_file_path()?;
-        self.perform("stat", &path, self.stat_at(&self.locate(&path))).await
+        self.perform("stat", &path, async {
+            let found = self.stat_at(&self.locate(&path)).await?;
+            if !found.is_file() || self.check_names_a_file(&path).is_ok() {
+                return Ok(found);
+            }
+            // The object without the final slash is another one.
+            let first = self.list(&path).next_entry().await.transpose();
+            allow(ErrorKind::InvalidName, first).map(|_| Metadata::directory())
+        })
+        .await
+    }
+
+    /// Sets a file's modification time. A server may also accept this and keep its own.
+    pub async fn set_modified(&self, path: impl IntoFilePath, modified: SystemTime) -> Result<()> {
+        let path = path.into_file_path()?;
+        let located = &self.locate(&path);
+        let set =
+            self.call().run(|session| async move { session.set_modified(located, modified).await });
+        self.perform("set the time of", &path, set).await
     }
 
     /// Whether a file or folder is there. Any failure but "not found" is an error.
@@ -162,10 +202,43 @@ impl Connection {
         path: &FilePath,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        let finished = self.0.closing.run_until_cancelled(work).await;
+        let finished = match self.check_spelling(path) {
+            Ok(()) => self.0.closing.run_until_cancelled(work).await,
+            Err(error) => Some(Err(error)),
+        };
         finished
             .unwrap_or_else(|| Err(Error::closed()))
             .map_err(|error| self.blame(error, operation, path))
+    }
+
+    /// Runs `work` in a task that outlives a cancelled caller, and that `close` waits for.
+    pub(crate) async fn run_to_its_end<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let ended = self.tidying().spawn(work).await;
+        ended.map_err(|_| Error::new(ErrorKind::Other, "the operation was interrupted"))?
+    }
+
+    /// In an object store, a path that was tidied would name another key than the one typed.
+    fn check_spelling(&self, path: &FilePath) -> Result<()> {
+        let is_tidied = [path, &self.0.root].iter().any(|path| path.spelling() == Spelling::Tidied);
+        if is_tidied && !self.capabilities().real_directories {
+            let message = "it was written with `//` or `.` as a name, which makes it another key in an object store";
+            return Err(Error::new(ErrorKind::InvalidName, message)
+                .with_advice("dp cannot reach such a key; if you mean this one, write it so"));
+        }
+        Ok(())
+    }
+
+    /// Likewise for a path whose final slash was dropped.
+    pub(crate) fn check_names_a_file(&self, path: &FilePath) -> Result<()> {
+        match path.spelling() {
+            Spelling::FinalSlash if !self.capabilities().real_directories => {
+                Err(Error::new(ErrorKind::IsADirectory, "a final `/` names a folder"))
+            }
+            _ => self.check_spelling(path),
+        }
     }
 
     pub(crate) async fn stat_at(&self, path: &FilePath) -> Result<Metadata> {

@@ -1,10 +1,8 @@
 //! Renaming and copying within one file system.
 
-use super::Connection;
+use super::{Connection, Delivered, Delivery, Route};
 use crate::error::allow;
-use crate::{
-    Error, ErrorKind, FilePath, IntoFilePath, Metadata, ReadOptions, Result, WriteOptions, staging,
-};
+use crate::{Error, ErrorKind, FilePath, IntoFilePath, Result, staging};
 
 /// How often a replace starts over because another writer took the name first.
 const REPLACE_ROUNDS: usize = 8;
@@ -27,8 +25,7 @@ impl Connection {
 
     /// Copies a file, within the server where that can. The copy appears whole.
     pub async fn copy(&self, from: impl IntoFilePath, to: impl IntoFilePath) -> Result<()> {
-        let (from, to) = (from.into_file_path()?, to.into_file_path()?);
-        self.perform("copy", &from, self.copy_file(&from, &to, WriteOptions::new())).await.map(drop)
+        self.copy_with(from.into_file_path()?, to.into_file_path()?, true).await
     }
 
     /// Like [`copy`](Self::copy), but fails with [`ErrorKind::AlreadyExists`] if `to` exists.
@@ -37,14 +34,12 @@ impl Connection {
         from: impl IntoFilePath,
         to: impl IntoFilePath,
     ) -> Result<()> {
-        let (from, to) = (from.into_file_path()?, to.into_file_path()?);
-        self.perform("copy", &from, self.copy_file(&from, &to, WriteOptions::new().if_absent()))
-            .await
-            .map(drop)
+        self.copy_with(from.into_file_path()?, to.into_file_path()?, false).await
     }
 
     pub(crate) fn check_can_write(&self, target: &FilePath, replace: bool) -> Result<()> {
         staging::split_target(target)?;
+        self.check_names_a_file(target)?;
         if !replace && !self.capabilities().atomic_create {
             return Err(Error::new(
                 ErrorKind::Unsupported,
@@ -54,27 +49,39 @@ impl Connection {
         Ok(())
     }
 
+    async fn copy_with(&self, from: FilePath, to: FilePath, replace: bool) -> Result<()> {
+        let delivery = Delivery { if_absent: !replace, ..Delivery::new(from.clone(), to) };
+        self.perform("copy", &from, self.deliver_within(delivery)).await
+    }
+
     async fn rename_with(&self, from: FilePath, to: FilePath, replace: bool) -> Result<()> {
         self.perform("rename", &from, async {
             self.check_can_write(&to, replace)?;
             let (source, target) = (self.locate(&from), self.locate(&to));
-            // In a task of its own, so that cancelling cannot stop it between two renames.
-            let connection = self.clone();
-            let renamed = self.tidying().spawn(async move {
+            let is_same = from.as_relative_str() == to.as_relative_str();
+            // Cancelling must not stop it between two renames.
+            let (connection, kept) = (self.clone(), source.clone());
+            let renamed = self.run_to_its_end(async move {
                 connection.rename_or_create_parents(&source, &target, replace).await
             });
-            let renamed = renamed
-                .await
-                .map_err(|_| Error::new(ErrorKind::Other, "the rename was interrupted"))?;
-            match allow(ErrorKind::Unsupported, renamed)? {
+            match allow(ErrorKind::Unsupported, renamed.await)? {
                 Some(()) => Ok(()),
-                None => self.copy_then_delete(&from, &to, replace).await,
+                None if is_same => self.rename_or_create_parents(&kept, &kept, replace).await,
+                None => {
+                    let copy = Delivery::new(from.clone(), to);
+                    self.deliver_within(Delivery {
+                        if_absent: !replace,
+                        deletes_source: true,
+                        ..copy
+                    })
+                    .await
+                }
             }
         })
         .await
     }
 
-    async fn rename_or_create_parents(
+    pub(super) async fn rename_or_create_parents(
         &self,
         from: &FilePath,
         to: &FilePath,
@@ -119,25 +126,33 @@ impl Connection {
                 "a folder neither replaces nor is replaced",
             ));
         }
-        let aside = staging::set_aside_beside(to)?;
+        let aside = staging::set_aside_for(from, to)?;
         if allow(ErrorKind::NotFound, self.rename_once(to, &aside, false).await)?.is_none() {
             return self.rename_once(from, to, false).await;
         }
         let renamed = self.rename_once(from, to, false).await;
         let tidied = match &renamed {
             Ok(()) => self.delete_at(&aside).await,
+            // It may have been published and taken, which only its hidden name can tell later.
+            Err(error) if error.kind() == ErrorKind::OutcomeUnknown => Err(error.clone()),
             Err(_) => match self.rename_once(&aside, to, false).await {
                 // Another writer's newer file has taken the name.
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                    self.delete_at(&aside).await
+                    self.discard_old_file(&aside, to).await
                 }
-                restored => restored,
+                restored => allow(ErrorKind::NotFound, restored).map(drop),
             },
         };
         if let Err(error) = tidied {
             tracing::warn!(%error, "the old file stays as {aside} until its folder is cleaned up");
         }
         renamed
+    }
+
+    /// Removes an old file whose name a newer one has taken, or else sees that it is never restored.
+    pub(super) async fn discard_old_file(&self, aside: &FilePath, name: &FilePath) -> Result<()> {
+        let Err(refusal) = self.delete_at(aside).await else { return Ok(()) };
+        self.rename_once(aside, &staging::staged_beside(name)?, false).await.map_err(|_| refusal)
     }
 
     pub(super) async fn rename_once(
@@ -173,50 +188,12 @@ impl Connection {
         }
     }
 
-    async fn copy_then_delete(&self, from: &FilePath, to: &FilePath, replace: bool) -> Result<()> {
-        let source = self.locate(from);
-        if from.as_relative_str() == to.as_relative_str() {
-            return self.rename_or_create_parents(&source, &source, replace).await;
+    async fn deliver_within(&self, delivery: Delivery) -> Result<()> {
+        let route = Route::new(self, self);
+        match Box::pin(route.deliver(&delivery, std::future::pending(), drop)).await? {
+            Delivered::Published { .. } => Ok(()),
+            Delivered::Overtaken if delivery.deletes_source => Err(ErrorKind::NotFound.into()),
+            Delivered::Overtaken => Ok(()),
         }
-        let options = WriteOptions { if_absent: !replace, ..WriteOptions::new().durable() };
-        let copied = self.copy_file(from, to, options).await?;
-        if self.stat_at(&source).await?.differs_from(&copied) {
-            return Err(ErrorKind::Changed.into());
-        }
-        self.delete_at(&source).await
-    }
-
-    /// Returns the metadata of the version that was copied.
-    async fn copy_file(
-        &self,
-        from: &FilePath,
-        to: &FilePath,
-        options: WriteOptions,
-    ) -> Result<Metadata> {
-        let replace = !options.if_absent;
-        self.check_can_write(to, replace)?;
-        let (source, target) = (&self.locate(from), &self.locate(to));
-        let metadata = &self.stat_at(source).await?;
-        if metadata.is_directory() {
-            return Err(Error::from(ErrorKind::IsADirectory)
-                .with_advice("copy or move its files one by one"));
-        }
-        let on_server = || {
-            let call = self
-                .call()
-                .repeatable(replace)
-                .timeout(self.settings().timeout_to_process(metadata.size));
-            call.run(|session| async move { session.copy(source, metadata, target, replace).await })
-        };
-        if allow(ErrorKind::Unsupported, self.with_parents(target, on_server).await)?.is_none() {
-            let options = WriteOptions {
-                if_absent: options.if_absent,
-                durable: options.durable,
-                ..WriteOptions::like(metadata)
-            };
-            let reader = self.read_with(from, ReadOptions::new().known(metadata.clone())).await?;
-            self.put_from(to, reader, options, drop).await?;
-        }
-        Ok(metadata.clone())
     }
 }

@@ -1,13 +1,17 @@
 //! Reading and writing files.
 
 use std::pin::pin;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use tokio::sync::watch;
 
 use super::Connection;
 use crate::upload::FileSpan;
-use crate::{Error, IntoFilePath, ReadOptions, Reader, Result, Upload, WriteOptions, Written};
+use crate::{
+    Attributes, Error, FilePath, IntoFilePath, Metadata, ReadOptions, Reader, Result, Tags, Upload,
+    WriteOptions, Written,
+};
 
 impl Connection {
     /// Starts to read a whole file.
@@ -47,15 +51,23 @@ impl Connection {
     /// Publishes all that `reader` yields, and tells `progress` how many bytes have gone so far.
     ///
     /// A large local file is read again rather than kept in memory, so a service that takes parts
-    /// gets larger ones, or more at once.
+    /// gets larger ones, or more at once. A whole object keeps its attributes, unless `options`
+    /// has others.
     pub async fn put_from(
         &self,
         path: impl IntoFilePath,
         mut reader: Reader,
-        options: WriteOptions,
+        mut options: WriteOptions,
         mut progress: impl FnMut(u64) + Send,
     ) -> Result<Written> {
         let path = path.into_file_path()?;
+        if self.capabilities().keeps_attributes
+            && options.attributes.is_none()
+            && let Some((source, from)) = reader.whole_object()
+        {
+            let (object, needs_all) = (reader.metadata().clone(), options.needs_all_attributes);
+            options.attributes = source.attributes_of(&from, &object, needs_all).await?;
+        }
         let Some(source) = self.part_rules().and_then(|_| reader.take_large_file()) else {
             let copy = async |upload: &mut Upload| {
                 let mut sent = 0;
@@ -83,6 +95,29 @@ impl Connection {
                 written = &mut commit => return written,
             }
         }
+    }
+
+    /// The attributes of `object`, with its tags read.
+    pub(super) async fn attributes_of(
+        &self,
+        path: &FilePath,
+        object: &Metadata,
+        needs_all: bool,
+    ) -> Result<Option<Arc<Attributes>>> {
+        let Some(known) = object.attributes.as_ref().filter(|known| known.tags == Tags::Unread)
+        else {
+            return Ok(object.attributes.clone());
+        };
+        let located = &self.locate(path);
+        let ask = self.call().run(|session| async move { session.tags(located).await });
+        let tags = match self.perform("read the tags of", path, ask).await {
+            Err(error) if error.is_refusal() && !needs_all => {
+                tracing::warn!(%error, "the copy gets no tags");
+                Tags::default()
+            }
+            tags => Tags::Known(tags?),
+        };
+        Ok(Some(Arc::new(Attributes { tags, ..Attributes::clone(known) })))
     }
 
     /// Streams a file, and publishes it if `write` returns `Ok`. Otherwise the old file stays.

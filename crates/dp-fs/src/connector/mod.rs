@@ -30,12 +30,12 @@ mod writing;
 pub(crate) use payload::Content;
 pub use payload::Payload;
 pub use reading::{
-    Body, Checksum, Download, ListRequest, Listed, More, Page, ReadRequest, StreamBody,
+    Body, Checksum, Download, Ending, ListRequest, Listed, More, Page, ReadRequest, StreamBody,
 };
 pub use session::{Authentication, Connector, Session};
 pub use setup::Setup;
 pub(crate) use writing::write_whole;
 pub use writing::{
-    CreateRequest, FileWriter, Files, Objects, Part, PartRules, Storage, UploadState,
+    CopiedPart, CreateRequest, FileWriter, Files, Objects, Part, PartRules, Storage, UploadState,
     mode_for_another_group,
 };

@@ -1,5 +1,6 @@
 use std::any::Any;
 use std::fmt;
+use std::ops::Range;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -67,6 +68,32 @@ pub struct ReadRequest<'a> {
     /// What the caller expects to find. A session may return it instead of asking the server,
     /// if its versions are weak or it reads exactly that version.
     pub known: Option<&'a Metadata>,
+    /// The range has no end. Where stated sizes can be wrong, the body should then go on until the
+    /// server says that the file has ended, and tell so with [`Body::ending`].
+    pub to_real_end: bool,
+}
+
+impl ReadRequest<'_> {
+    /// The offsets to ask for in a file that is said to have `size` bytes. Reading to the real end
+    /// can start past those.
+    pub fn expected_range(&self, size: u64) -> Range<u64> {
+        match *self.range {
+            ByteRange::From(start) if self.to_real_end => start..size.max(start),
+            _ => self.range.within(size),
+        }
+    }
+}
+
+/// What the end of a [`Body`] means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// It has exactly the bytes that the file's stated size promises.
+    AtStatedSize,
+    /// It ends where the server says that the file does.
+    Confirmed,
+    /// It ends where its connection does, which a cut can imitate. The core checks an end that is
+    /// not at the stated size.
+    Unconfirmed,
 }
 
 /// A read that has started.
@@ -84,6 +111,11 @@ pub struct Download {
 pub trait Body: Any + Send {
     /// The next bytes, or `None` at the end.
     async fn chunk(&mut self) -> Result<Option<Bytes>>;
+
+    /// How this body ends, or has ended.
+    fn ending(&self) -> Ending {
+        Ending::AtStatedSize
+    }
 
     /// Ends a body whose bytes have all been taken. With weak versions, it returns the open
     /// file's metadata as of after its last byte was read; given `None`, the core asks by path.

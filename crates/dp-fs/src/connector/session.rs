@@ -1,4 +1,6 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use async_trait::async_trait;
 use dp_security::Credentials;
@@ -66,6 +68,13 @@ pub trait Session: Send + Sync {
     /// Deletes a file or a link, and never a folder.
     async fn delete(&self, path: &FilePath) -> Result<()>;
 
+    /// Deletes a file that was just seen to be `expected`. A server that can should fail with
+    /// `Changed` if it no longer is.
+    async fn delete_version(&self, path: &FilePath, expected: &Metadata) -> Result<()> {
+        let _ = expected;
+        self.delete(path).await
+    }
+
     /// Deletes up to [`Capabilities::delete_batch`] files, with one result for each, in order.
     /// A file whose result is `Temporary` is then deleted by itself.
     async fn delete_batch(&self, paths: &[FilePath]) -> Result<Vec<Result<()>>> {
@@ -95,6 +104,24 @@ pub trait Session: Send + Sync {
         replace: bool,
     ) -> Result<()> {
         let _ = (from, source, to, replace);
+        Err(ErrorKind::Unsupported.into())
+    }
+
+    /// Sets a file's modification time.
+    async fn set_modified(&self, path: &FilePath, modified: SystemTime) -> Result<()> {
+        let _ = (path, modified);
+        Err(ErrorKind::Unsupported.into())
+    }
+
+    /// Whether a program has the file open for writing, where the server shows that.
+    async fn is_being_written(&self, path: &FilePath) -> Result<Option<bool>> {
+        let _ = path;
+        Ok(None)
+    }
+
+    /// The tags of an object whose attributes left them [unread](crate::Tags::Unread).
+    async fn tags(&self, path: &FilePath) -> Result<BTreeMap<String, String>> {
+        let _ = path;
         Err(ErrorKind::Unsupported.into())
     }
 

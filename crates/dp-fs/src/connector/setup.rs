@@ -26,7 +26,8 @@ impl Setup {
     ) -> Result<Self> {
         let resolver = resolver_id.map(|id| registry.require(id)).transpose();
         let resolver = resolver.map_err(|error| Error::new(ErrorKind::InvalidInput, error))?;
-        let root = FilePath::parse(root.unwrap_or_default())?.as_str().to_owned();
+        let root = root.unwrap_or_default().to_owned();
+        FilePath::parse(&root)?;
         Ok(Self { gate: Arc::new(Gate::new(resolver, Credentials::default())), root, settings })
     }
 

@@ -1,6 +1,6 @@
 use std::any::Any;
 use std::fmt;
-use std::time::SystemTime;
+use std::ops::Range;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -135,12 +135,36 @@ pub trait Objects: Send + Sync {
     /// Discards the upload.
     async fn abort(&self, upload: &UploadState) -> Result<()>;
 
-    /// Discards uploads to files directly in `directory` that have been idle since before `cutoff`.
-    /// A service whose unfinished uploads expire by themselves need not.
-    async fn abort_stale(&self, directory: &FilePath, cutoff: SystemTime) -> Result<()> {
-        let _ = (directory, cutoff);
-        Ok(())
+    /// Begins an upload whose `size` bytes the store fetches from another of its objects, for a
+    /// copy that one request cannot make. Also returns the size of its parts.
+    async fn begin_copy(
+        &self,
+        path: &FilePath,
+        size: u64,
+        options: &WriteOptions,
+    ) -> Result<(UploadState, u64)> {
+        let _ = (path, size, options);
+        Err(ErrorKind::Unsupported.into())
     }
+
+    /// Has the store fetch a part of such an upload.
+    async fn copy_part(&self, upload: &UploadState, part: &CopiedPart<'_>) -> Result<()> {
+        let _ = (upload, part);
+        Err(ErrorKind::Unsupported.into())
+    }
+}
+
+/// One piece of a copy within a store.
+#[derive(Debug, Clone)]
+pub struct CopiedPart<'a> {
+    /// Its position, counted from 0.
+    pub index: u64,
+    /// The object that is copied.
+    pub from: &'a FilePath,
+    /// The version of it. Any other is `Changed`.
+    pub source: &'a Metadata,
+    /// The bytes of it.
+    pub range: Range<u64>,
 }
 
 /// A service's limits on parts. Every part but the last is a multiple of

@@ -80,7 +80,7 @@ impl Dispatch {
 
 /// A network file system can keep a write waiting for ever.
 #[cfg(target_os = "linux")]
-fn is_on_disk(file: &File) -> bool {
+pub(super) fn is_on_disk(file: &File) -> bool {
     const EXT4: u32 = 0xef53;
     const XFS: u32 = 0x5846_5342;
     const BTRFS: u32 = 0x9123_683e;
@@ -91,7 +91,7 @@ fn is_on_disk(file: &File) -> bool {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn is_on_disk(_: &File) -> bool {
+pub(super) fn is_on_disk(_: &File) -> bool {
     false
 }
 

@@ -2,6 +2,7 @@ mod dispatch;
 mod read;
 mod session;
 mod write;
+mod writers;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

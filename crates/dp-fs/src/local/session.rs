@@ -2,7 +2,7 @@ use std::fs::{self, File, ReadDir};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -14,6 +14,7 @@ use super::blocking;
 use super::dispatch::Dispatch;
 use super::read::{self, describe};
 use super::write::{self, LocalWriter};
+use super::writers::has_writer;
 use crate::connector::{
     Authentication, Connector, CreateRequest, Download, FileWriter, Files, ListRequest, Listed,
     More, Page, ReadRequest, Session, Storage,
@@ -121,7 +122,8 @@ impl Session for LocalSession {
 
     async fn read(&self, path: &FilePath, request: ReadRequest<'_>) -> Result<Download> {
         let (path, range) = (self.native(path)?, request.range.clone());
-        blocking(move || read::open(&path, &range)).await
+        let to_real_end = request.to_real_end;
+        blocking(move || read::open(&path, &range, to_real_end)).await
     }
 
     async fn delete(&self, path: &FilePath) -> Result<()> {
@@ -160,6 +162,20 @@ impl Session for LocalSession {
             true => self.dispatch.run(&target, rename).await,
             false => blocking(rename).await,
         }
+    }
+
+    async fn set_modified(&self, path: &FilePath, modified: SystemTime) -> Result<()> {
+        let path = self.native(path)?;
+        let for_writing = cfg!(windows);
+        blocking(move || {
+            Ok(File::options().read(true).write(for_writing).open(path)?.set_modified(modified)?)
+        })
+        .await
+    }
+
+    async fn is_being_written(&self, path: &FilePath) -> Result<Option<bool>> {
+        let path = self.native(path)?;
+        blocking(move || Ok(has_writer(&path))).await
     }
 }
 

@@ -92,7 +92,7 @@ impl Gate {
         attempts: u32,
         settings: &Settings,
     ) -> Result<()> {
-        if !self.has_worked() || !self.is_rotating() {
+        if !self.has_worked(settings) || !self.is_rotating() {
             return Err(error);
         }
         let remaining = self.history().remaining_wait(settings.rotation_wait);
@@ -138,8 +138,8 @@ impl Gate {
         self.tell_resolver(identity);
     }
 
-    pub(super) fn has_worked(&self) -> bool {
-        self.history().has_worked
+    pub(super) fn has_worked(&self, settings: &Settings) -> bool {
+        settings.has_worked || self.history().has_worked
     }
 
     pub(super) fn is_rotating(&self) -> bool {

@@ -39,7 +39,7 @@ pub(crate) struct Faults(u32);
 impl Faults {
     /// Pauses before another try, or gives `error` back if there is to be none.
     pub(crate) async fn absorb(&mut self, error: Error, pool: &Pool) -> Result<()> {
-        let retries = match pool.gate.has_worked() || error.retry_after().is_some() {
+        let retries = match pool.gate.has_worked(&pool.settings) || error.retry_after().is_some() {
             true => pool.settings.retries,
             false => pool.settings.retries.min(RETRIES_BEFORE_FIRST_SUCCESS),
         };

@@ -1,5 +1,6 @@
 mod ranges;
 mod segment;
+mod to_end;
 
 use std::fmt;
 use std::ops::Range;
@@ -15,7 +16,8 @@ use tokio_util::io::StreamReader;
 use self::ranges::Ranges;
 pub(crate) use self::segment::take_front;
 use self::segment::{Reply, Source};
-use crate::connector::{Download, ReadRequest, StreamBody};
+use self::to_end::ToEnd;
+use crate::connector::{Download, Ending, ReadRequest, StreamBody};
 use crate::local::OpenFile;
 use crate::upload::SourceFile;
 use crate::{
@@ -26,7 +28,8 @@ use crate::{
 /// The bytes of one version of a file, as a stream of chunks.
 ///
 /// A broken read resumes at its offset. If the file changes, ends early or fails its checksum,
-/// the reader ends with an error before it has yielded the last byte.
+/// the reader ends with an error before it has yielded the last byte. A whole file is read to its
+/// real end, which on some file servers is not where its metadata says.
 pub struct Reader {
     metadata: Metadata,
     range: Range<u64>,
@@ -34,6 +37,22 @@ pub struct Reader {
     failure: Option<Error>,
     /// A large local file, while all of it is yet to be read.
     large_file: Option<Box<SourceFile>>,
+    /// Where an object with attributes is, while all of it is yet to be read.
+    whole_object: Option<(Connection, FilePath)>,
+}
+
+enum Chunks {
+    Ranges(Box<Ranges>),
+    ToEnd(Box<ToEnd>),
+}
+
+impl Chunks {
+    async fn next(&mut self) -> Result<Option<Bytes>> {
+        match self {
+            Self::Ranges(ranges) => ranges.chunk().await,
+            Self::ToEnd(whole) => whole.chunk().await,
+        }
+    }
 }
 
 impl Reader {
@@ -42,6 +61,7 @@ impl Reader {
         shown: &FilePath,
         options: ReadOptions,
     ) -> Result<Self> {
+        connection.check_names_a_file(shown)?;
         let path = connection.locate(shown);
         let wants_nothing = match &options.range {
             ByteRange::Bounded(range) if range.start > range.end => {
@@ -53,7 +73,8 @@ impl Reader {
         // Without its version, what a listing said cannot stand in for asking the server.
         let known =
             options.known.as_ref().filter(|known| known.is_file() && known.version.is_some());
-        let (located, request) = (&path, ReadRequest { range: &options.range, known });
+        let to_real_end = options.range == ByteRange::All;
+        let (located, request) = (&path, ReadRequest { range: &options.range, known, to_real_end });
         let opened = connection.call().hold(|session| async move {
             match wants_nothing {
                 true => Ok(Download {
@@ -80,18 +101,32 @@ impl Reader {
                 Box::new(SourceFile { file, connection: connection.clone(), shown: shown.clone() })
             });
         let source = Source { connection: connection.clone(), path, metadata: metadata.clone() };
-        let ranges = Ranges::new(
-            source,
-            range.clone(),
-            Some(Reply { body, lease, end: range.end }),
-            checksum,
-        );
-        let start = (connection.clone(), shown.clone(), ranges);
-        let chunks = stream::try_unfold(start, |(connection, shown, mut ranges)| async move {
-            let chunk = connection.perform("read", &shown, ranges.chunk()).await?;
-            Ok(chunk.map(|chunk| (chunk, (connection, shown, ranges))))
+        let whole_object = (metadata.attributes.is_some() && range == (0..metadata.size))
+            .then(|| (connection.clone(), shown.clone()));
+        let reply = Reply { body, lease, end: range.end };
+        let chunks = match reply.body.ending() {
+            Ending::AtStatedSize => {
+                Chunks::Ranges(Box::new(Ranges::new(source, range.clone(), Some(reply), checksum)))
+            }
+            _ => Chunks::ToEnd(Box::new(ToEnd::new(source, reply))),
+        };
+        let start = (connection.clone(), shown.clone(), chunks);
+        let chunks = stream::try_unfold(start, |(connection, shown, mut chunks)| async move {
+            let chunk = connection.perform("read", &shown, chunks.next()).await?;
+            Ok(chunk.map(|chunk| (chunk, (connection, shown, chunks))))
         });
-        Ok(Self { metadata, range, chunks: chunks.boxed(), failure: None, large_file })
+        Ok(Self {
+            metadata,
+            range,
+            chunks: chunks.boxed(),
+            failure: None,
+            large_file,
+            whole_object,
+        })
+    }
+
+    pub(crate) fn whole_object(&mut self) -> Option<(Connection, FilePath)> {
+        self.whole_object.take()
     }
 
     pub(crate) fn take_large_file(&mut self) -> Option<SourceFile> {
@@ -103,7 +138,7 @@ impl Reader {
         &self.metadata
     }
 
-    /// The offsets that this reader yields.
+    /// The offsets that this reader yields, going by the file's stated size.
     pub fn range(&self) -> Range<u64> {
         self.range.clone()
     }
@@ -140,7 +175,7 @@ impl Stream for Reader {
     type Item = Result<Bytes>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        self.large_file = None;
+        (self.large_file, self.whole_object) = (None, None);
         let polled = self.chunks.poll_next_unpin(context);
         if let Poll::Ready(Some(Err(error))) = &polled {
             self.failure = Some(error.clone());

@@ -50,7 +50,8 @@ impl Segment {
         let chunk =
             if self.remaining.is_empty() { None } else { Some(self.receive_or_resume().await?) };
         if self.remaining.is_empty() {
-            self.finish().await?;
+            let reply = self.reply.take().filter(|reply| reply.end == self.remaining.end);
+            self.source.finish(reply).await?;
             self.is_finished = true;
         }
         Ok(chunk)
@@ -61,7 +62,10 @@ impl Segment {
         loop {
             let mut reply = match self.reply.take() {
                 Some(reply) => reply,
-                None => self.request().await?,
+                None => {
+                    let rest = ByteRange::Bounded(self.remaining.clone());
+                    self.source.request(&rest, self.remaining.end).await?
+                }
             };
             match self.receive(&mut reply).await {
                 Ok(chunk) => {
@@ -79,22 +83,7 @@ impl Segment {
     }
 
     async fn receive(&mut self, reply: &mut Reply) -> Result<Bytes> {
-        let body = &mut reply.body;
-        let mut chunk = (reply.lease.carry_on(self.source.connection.settings().timeout, async {
-            loop {
-                match body.chunk().await? {
-                    Some(chunk) if chunk.is_empty() => tokio::task::yield_now().await,
-                    Some(chunk) => return Ok(chunk),
-                    None => {
-                        return Err(Error::new(
-                            ErrorKind::Temporary,
-                            "the data ended before its announced size",
-                        ));
-                    }
-                }
-            }
-        }))
-        .await?;
+        let mut chunk = self.source.receive(reply).await?.ok_or_else(ended_early)?;
         if chunk.len() as u64 > reply.end - self.remaining.start {
             return Err(match self.source.is_weak() {
                 true => ErrorKind::Changed.into(),
@@ -109,51 +98,81 @@ impl Segment {
         self.remaining.start += chunk.len() as u64;
         Ok(chunk)
     }
-
-    async fn request(&mut self) -> Result<Reply> {
-        let Source { connection, path, metadata } = &self.source;
-        // A weak version is looked up again, where a strong one is asked for by name.
-        let known = (!self.source.is_weak()).then_some(metadata);
-        let request = ReadRequest { range: &ByteRange::Bounded(self.remaining.clone()), known };
-        let opened = connection
-            .call()
-            .hold(|session| async move { session.read(path, request).await })
-            .await;
-        match allow(ErrorKind::NotFound, opened)? {
-            Some((download, lease)) if !download.metadata.differs_from(metadata) => {
-                Ok(Reply { body: download.body, lease, end: self.remaining.end })
-            }
-            _ => Err(ErrorKind::Changed.into()),
-        }
-    }
-
-    async fn finish(&mut self) -> Result<()> {
-        let Source { connection, path, metadata } = &self.source;
-        let mut now = None;
-        if let Some(reply) = self.reply.take().filter(|reply| reply.end == self.remaining.end) {
-            // Every byte is here, so a connection that breaks now has cost nothing.
-            let finished =
-                reply.lease.carry_on(connection.settings().timeout, reply.body.finish()).await;
-            now = allow(ErrorKind::Temporary, finished)?.flatten();
-        }
-        if !self.source.is_weak() {
-            return Ok(());
-        }
-        if now.is_none() {
-            now = connection.find_at(path).await?;
-        }
-        if now.is_some_and(|now| !now.differs_from(metadata)) {
-            Ok(())
-        } else {
-            Err(ErrorKind::Changed.into())
-        }
-    }
 }
 
 impl Source {
     pub(super) fn is_weak(&self) -> bool {
         self.connection.capabilities().versions == Versions::Weak
     }
+
+    /// Asks for `range` of this version, which ends at the offset `end`.
+    pub(super) async fn request(&self, range: &ByteRange, end: u64) -> Result<Reply> {
+        let Self { connection, path, metadata } = self;
+        // A weak version is looked up again, where a strong one is asked for by name.
+        let known = (!self.is_weak()).then_some(metadata);
+        let request = ReadRequest { range, known, to_real_end: end == u64::MAX };
+        let opened = connection
+            .call()
+            .hold(|session| async move { session.read(path, request).await })
+            .await;
+        match allow(ErrorKind::NotFound, opened)? {
+            Some((download, lease)) if !download.metadata.differs_from(metadata) => {
+                Ok(Reply { body: download.body, lease, end })
+            }
+            _ => Err(ErrorKind::Changed.into()),
+        }
+    }
+
+    /// The next bytes of `reply`, which are never none, or `None` at its end.
+    pub(super) async fn receive(
+        &self,
+        Reply { body, lease, .. }: &mut Reply,
+    ) -> Result<Option<Bytes>> {
+        let next = async {
+            loop {
+                match body.chunk().await? {
+                    Some(chunk) if chunk.is_empty() => tokio::task::yield_now().await,
+                    chunk => return Ok(chunk),
+                }
+            }
+        };
+        lease.carry_on(self.connection.settings().timeout, next).await
+    }
+
+    /// Returns the open file's metadata, if the server tells it.
+    pub(super) async fn end_reply(&self, reply: Reply) -> Result<Option<Metadata>> {
+        // Every byte is here, so a connection that breaks now has cost nothing.
+        let timeout = self.connection.settings().timeout;
+        let finished = reply.lease.carry_on(timeout, reply.body.finish()).await;
+        Ok(allow(ErrorKind::Temporary, finished)?.flatten())
+    }
+
+    /// Ends a `reply` whose bytes have all been taken, and fails if the file has changed.
+    pub(super) async fn finish(&self, reply: Option<Reply>) -> Result<()> {
+        let open_file = match reply {
+            Some(reply) => self.end_reply(reply).await?,
+            None => None,
+        };
+        if !self.is_weak() {
+            return Ok(());
+        }
+        let may_be_mailbox = self.connection.capabilities().may_delete_on_read;
+        let now = match open_file {
+            Some(now) => Some(now),
+            None => match self.connection.find_at(&self.path).await {
+                Err(refusal) if refusal.is_refusal() && may_be_mailbox => None,
+                found => found?,
+            },
+        };
+        match now.map_or(may_be_mailbox, |now| !now.differs_from(&self.metadata)) {
+            true => Ok(()),
+            false => Err(ErrorKind::Changed.into()),
+        }
+    }
+}
+
+pub(super) fn ended_early() -> Error {
+    Error::new(ErrorKind::Temporary, "the data ended before its announced size")
 }
 
 pub(crate) fn take_front(range: &mut Range<u64>, length: u64) -> Range<u64> {

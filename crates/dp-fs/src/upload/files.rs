@@ -25,20 +25,22 @@ pub(super) async fn store(job: &Job, feed: &mut Feed) -> Result<Written> {
         attempts: Mutex::default(),
     };
 
+    let mut keeps_latest = false;
     let stored = async {
         let written = draft.fill(feed).await?;
         if !in_place {
             // The last moment to give up: the renames, once begun, run to their end.
-            feed.unless_abandoned(async { Ok(()) }).await?;
-            connection
-                .rename_at(&draft.latest_path(), path, !options.if_absent)
-                .await
-                .map_err(advise_in_place)?;
+            feed.unless_abandoned(options.run_last_check()).await?;
+            let staged = draft.latest_path();
+            let renamed = connection.rename_at(&staged, path, !options.if_absent).await;
+            // While an old file is set aside, this one shows that it was never replaced.
+            keeps_latest = renamed.is_err() && may_have_set_aside(job, &staged).await;
+            renamed.map_err(advise_in_place)?;
         }
         Ok(written)
     };
     let written: Result<Written> = stored.await;
-    draft.delete_leftovers(written.is_ok()).await;
+    draft.delete_leftovers(written.is_ok() || keeps_latest).await;
     if written.is_ok() && options.durable {
         let folder = &staging::split_target(path)?.0;
         connection
@@ -47,6 +49,14 @@ pub(super) async fn store(job: &Job, feed: &mut Feed) -> Result<Written> {
             .await?;
     }
     written
+}
+
+async fn may_have_set_aside(Job { connection, path, options }: &Job, staged: &FilePath) -> bool {
+    if options.if_absent || connection.capabilities().atomic_replace {
+        return false;
+    }
+    let Ok(aside) = staging::set_aside_for(staged, path) else { return false };
+    connection.find_at(&aside).await.map_or_else(|error| !error.is_refusal(), |it| it.is_some())
 }
 
 fn advise_in_place(error: Error) -> Error {
@@ -163,9 +173,9 @@ impl Draft<'_> {
         self.attempts().last().map_or(&self.job.path, |latest| &latest.path).clone()
     }
 
-    async fn delete_leftovers(&self, is_latest_published: bool) {
+    async fn delete_leftovers(&self, keeps_latest: bool) {
         let mut attempts = std::mem::take(&mut *self.attempts());
-        attempts.pop_if(|_| is_latest_published);
+        attempts.pop_if(|_| keeps_latest);
         let delete = |Attempt { path, was_created }| async move {
             if let Err(error) = self.job.connection.delete_at(&path).await
                 && was_created

@@ -1,3 +1,4 @@
+mod copy;
 mod feed;
 mod files;
 mod objects;
@@ -15,6 +16,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, PollSender};
 
+pub(crate) use self::copy::copy_in_parts;
 use self::feed::{Feed, Message};
 pub(crate) use self::span::{FileSpan, SourceFile};
 use crate::{Connection, Error, ErrorKind, FilePath, Result, WriteOptions, Written};

@@ -27,7 +27,7 @@ pub(super) async fn store(job: &Job, feed: &mut Feed, rules: PartRules) -> Resul
     if let Content::Memory(bytes) = &payload.0
         && feed.is_complete().await?
     {
-        feed.unless_abandoned(check_version(job)).await?;
+        feed.unless_abandoned(approve(job)).await?;
         return put(job, feed, bytes).await;
     }
 
@@ -42,15 +42,18 @@ pub(super) async fn store(job: &Job, feed: &mut Feed, rules: PartRules) -> Resul
     let stored = parts.send_all(feed, Part { index: 0, offset: 0, payload }, reservation).await;
     if stored.is_err() {
         parts.sending.shutdown().await;
-        let state = &*state;
-        let aborted = connection
-            .call()
-            .run(|session| async move { session.storage().objects()?.abort(state).await });
-        if let Err(error) = aborted.await {
-            tracing::warn!(%error, "the parts of the unfinished upload to {path} could not be discarded");
-        }
+        abort(job, &state).await;
     }
     stored
+}
+
+pub(super) async fn abort(Job { connection, path, .. }: &Job, state: &UploadState) {
+    let aborted = connection
+        .call()
+        .run(|session| async move { session.storage().objects()?.abort(state).await });
+    if let Err(error) = aborted.await {
+        tracing::warn!(%error, "the parts of the unfinished upload to {path} could not be discarded");
+    }
 }
 
 /// The size of the part at `index` and `offset`, and the memory that it takes.
@@ -66,13 +69,15 @@ fn next_part(
     Ok(if feed.is_file() { (size.max(from_file), FILE_PART_MEMORY) } else { (size, size) })
 }
 
-/// The server decides a race, but some let a conditional write create a file that is missing.
-async fn check_version(Job { connection, path, options }: &Job) -> Result<()> {
-    if options.if_version.is_none() {
-        return Ok(());
+/// The checks before the request that publishes.
+pub(super) async fn approve(Job { connection, path, options }: &Job) -> Result<()> {
+    // The server decides a race, but some let a conditional write create a file that is missing.
+    if options.if_version.is_some()
+        && connection.find_at(path).await?.and_then(|found| found.version) != options.if_version
+    {
+        return Err(ErrorKind::Changed.into());
     }
-    let found = connection.find_at(path).await?.and_then(|found| found.version);
-    if found == options.if_version { Ok(()) } else { Err(ErrorKind::Changed.into()) }
+    options.run_last_check().await
 }
 
 async fn put(
@@ -170,7 +175,7 @@ impl Parts<'_> {
             last = Some(part);
         }
         feed.unless_abandoned(self.wait_until_at_most(0)).await?;
-        feed.unless_abandoned(check_version(self.job)).await?;
+        feed.unless_abandoned(approve(self.job)).await?;
 
         let Job { connection, options, .. } = self.job;
         let (state, last) = (&*self.state, last.as_ref());

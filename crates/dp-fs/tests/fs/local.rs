@@ -89,6 +89,9 @@ async fn clean_up_restores_an_old_file_and_spares_a_live_upload() {
     plant(".dp-old-00000000020000000000000000.lost.csv", "old");
     plant(".dp-old-00000000010000000000000000.kept.csv", "old");
     plant("kept.csv", "new");
+    plant(".dp-part-00000000020000000000000000", "never published");
+    // Its replacement was published, and a consumer has taken that.
+    plant(".dp-old-00000000030000000000000000.consumed.csv", "old");
     let mut live = connection.create("live.csv").await.unwrap();
     live.write_all(vec![0; 5_000_000]).await.unwrap();
 

@@ -25,6 +25,8 @@ pub(super) struct Files {
     quirks: Quirks,
     handles: HashMap<String, Opened>,
     handles_given: u64,
+    /// The mailbox has handed out a file.
+    has_delivered: bool,
     open_handles: Arc<AtomicUsize>,
 }
 
@@ -56,7 +58,14 @@ impl From<Refusal> for StatusReply {
 
 impl Files {
     pub(super) fn new(root: Root, quirks: Quirks, open_handles: Arc<AtomicUsize>) -> Self {
-        Self { root, quirks, handles: HashMap::new(), handles_given: 0, open_handles }
+        Self {
+            root,
+            quirks,
+            handles: HashMap::new(),
+            handles_given: 0,
+            has_delivered: false,
+            open_handles,
+        }
     }
 
     fn give_handle(&mut self, id: u32, opened: Opened) -> Handle {
@@ -76,7 +85,9 @@ impl Files {
 
     fn describe(&self, id: u32, metadata: &Metadata) -> Attrs {
         let size_alone = FileAttributes { size: Some(metadata.len()), ..FileAttributes::empty() };
-        let attrs = if self.quirks.sparse_attributes { size_alone } else { attributes(metadata) };
+        let mut attrs =
+            if self.quirks.sparse_attributes { size_alone } else { attributes(metadata) };
+        attrs.size = self.quirks.stated_size.or(attrs.size);
         Attrs { id, attrs }
     }
 
@@ -120,6 +131,10 @@ impl Handler for Files {
     ) -> Reply<Handle> {
         let file = OpenOptions::from(flags).open(self.root.target(&path)?)?;
         let for_writing = flags.contains(OpenFlags::WRITE);
+        if self.quirks.mailbox && !for_writing {
+            fs::remove_file(self.root.entry(&path)?)?;
+            self.has_delivered = true;
+        }
         Ok(self.give_handle(id, Opened::File { file, for_writing }))
     }
 
@@ -162,6 +177,7 @@ impl Handler for Files {
     }
 
     async fn stat(&mut self, id: u32, path: String) -> Reply<Attrs> {
+        deny_if(self.has_delivered)?;
         Ok(self.describe(id, &self.root.target(&path)?.metadata()?))
     }
 
@@ -170,7 +186,7 @@ impl Handler for Files {
     }
 
     async fn fstat(&mut self, id: u32, handle: String) -> Reply<Attrs> {
-        deny_if(self.quirks.attributes_forbidden)?;
+        deny_if(self.quirks.attributes_forbidden || self.has_delivered)?;
         Ok(self.describe(id, &self.file(&handle)?.metadata()?))
     }
 

@@ -45,6 +45,10 @@ pub struct Quirks {
     pub attributes_forbidden: bool,
     /// States a size only when asked about one file, and never a type, a mode or a time.
     pub sparse_attributes: bool,
+    /// States this size for every file, as a gateway that estimates does.
+    pub stated_size: Option<u64>,
+    /// Deletes a file when it is opened for reading, and from then on denies `stat` and `fstat`.
+    pub mailbox: bool,
     /// With keyboard-interactive logins, asks these questions in turn in place of `Password: `.
     pub prompts: &'static [&'static str],
     /// Hangs up on a wrong password.

@@ -45,17 +45,27 @@ impl Minio {
     /// The region to sign requests for.
     pub const REGION: &str = "us-east-1";
 
+    /// The one key of a server from [`Self::start_with_kms`].
+    pub const KMS_KEY: &str = "lake-key";
+
     /// Starts a server and waits until it is ready.
     pub fn start() -> Self {
-        Self::try_start(false).expect("MinIO starts")
+        Self::try_start(false, None).expect("MinIO starts")
     }
 
     /// Starts a server that speaks HTTPS under [`Self::ca_file`]. It issues no temporary keys.
     pub fn start_with_tls() -> Self {
-        Self::try_start(true).expect("MinIO starts")
+        Self::try_start(true, None).expect("MinIO starts")
     }
 
-    fn try_start(tls: bool) -> Result<Self> {
+    /// Starts a server that can encrypt objects with [`Self::KMS_KEY`].
+    pub fn start_with_kms() -> Self {
+        // Any 32 bytes in base64 will do.
+        let key = format!("{}:{}=", Self::KMS_KEY, "A".repeat(43));
+        Self::try_start(false, Some(&key)).expect("MinIO starts")
+    }
+
+    fn try_start(tls: bool, kms_key: Option<&str>) -> Result<Self> {
         let tools = MINIO.installed()?;
         let folder = RunFolder::new(MINIO.name())?;
         let issuer = Issuer::start(&folder)?;
@@ -73,6 +83,7 @@ impl Minio {
                 .env("HOME", folder.path())
                 .env("MINIO_ROOT_USER", ROOT_USER)
                 .env("MINIO_ROOT_PASSWORD", &root_secret)
+                .envs(kms_key.map(|key| ("MINIO_KMS_SECRET_KEY", key)))
                 .env("MINIO_UPDATE", "off")
                 .env("MINIO_BROWSER", "off")
                 .env("MINIO_CALLHOME_ENABLE", "off")
@@ -126,6 +137,11 @@ impl Minio {
     /// Adds a user who can read, write, delete and list only below `lake/PREFIX/`.
     pub fn add_prefix_user(&self, access_key: &str, secret_key: &str, prefix: &str) {
         self.set_user(access_key, secret_key, &policy::prefix_only(prefix));
+    }
+
+    /// Adds a user who is denied `actions`, such as `s3:DeleteObject`, and may do all else.
+    pub fn add_user_without(&self, access_key: &str, secret_key: &str, actions: &[&str]) {
+        self.set_user(access_key, secret_key, &policy::all_but(actions));
     }
 
     /// Adds a user who can read and list, but not write or delete.

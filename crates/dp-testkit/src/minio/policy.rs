@@ -8,6 +8,13 @@ pub(super) fn full_access() -> Value {
     policy(json!([{"Effect": "Allow", "Action": ["s3:*"], "Resource": ["arn:aws:s3:::*"]}]))
 }
 
+pub(super) fn all_but(actions: &[&str]) -> Value {
+    policy(json!([
+        {"Effect": "Allow", "Action": ["s3:*"], "Resource": ["arn:aws:s3:::*"]},
+        {"Effect": "Deny", "Action": actions, "Resource": ["arn:aws:s3:::*"]},
+    ]))
+}
+
 /// MinIO's own `readonly` policy cannot list.
 pub(super) fn read_only() -> Value {
     policy(json!([{

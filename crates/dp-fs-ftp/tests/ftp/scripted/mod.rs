@@ -2,5 +2,6 @@
 
 mod dialects;
 mod faults;
+mod gateways;
 mod login;
 mod server;

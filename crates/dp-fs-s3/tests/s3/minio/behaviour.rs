@@ -65,22 +65,11 @@ async fn a_dropped_upload_leaves_no_parts_and_clean_up_spares_a_live_one() {
     let connection = connect(&minio).await;
     let mut upload = connection.create("file").await.unwrap();
     upload.write_all(pattern(3, 20 * MIB)).await.unwrap();
-    connection.clean_up("", Duration::from_secs(3600)).await.unwrap();
+    connection.clean_up("", Duration::ZERO).await.unwrap();
     assert_eq!(minio.incomplete_uploads(), 1);
     drop(upload);
     connection.close().await.unwrap();
     assert_eq!((minio.incomplete_uploads(), minio.keys("")), (0, Vec::new()));
-
-    let connection = connect(&minio).await;
-    let mut forgotten = connection.create("file").await.unwrap();
-    forgotten.write_all(pattern(3, 9 * MIB)).await.unwrap();
-    while minio.incomplete_uploads() == 0 {
-        tokio::time::sleep(Duration::from_millis(20)).await;
-    }
-    while minio.incomplete_uploads() == 1 {
-        connection.clean_up("", Duration::ZERO).await.unwrap();
-    }
-    assert!(forgotten.commit().await.is_err() && minio.keys("").is_empty());
 }
 
 #[tokio::test]

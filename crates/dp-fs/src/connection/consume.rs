@@ -1,0 +1,191 @@
+//! Deleting or renaming a move's source, and never another file that has taken its name.
+//!
+//! A file server does neither on a condition. But once a file has a name that no other program
+//! knows, a look at it stays true. So the source is first taken: renamed to a hidden name.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use futures::StreamExt;
+
+use super::{Connection, Delivery};
+use crate::error::allow;
+use crate::{Error, ErrorKind, FilePath, IntoFilePath, Metadata, Result, staging};
+
+enum Taking {
+    /// It has its hidden name, and is as expected.
+    Done,
+    Gone,
+    /// The server's renames do not serve for this, and the file is where it was.
+    Impossible,
+}
+
+enum Taken {
+    Gone,
+    OpenForWriting,
+    Closed(Metadata),
+}
+
+impl Connection {
+    /// Whether a program has the file open for writing, or `None` where the system does not show it.
+    pub async fn is_being_written(&self, path: impl IntoFilePath) -> Result<Option<bool>> {
+        let path = path.into_file_path()?;
+        self.perform("stat", &path, self.is_being_written_at(&self.locate(&path))).await
+    }
+
+    /// What is at `path`. Where the server refuses to describe one file, its folder's listing tells.
+    pub(super) async fn find_anyhow(&self, path: &FilePath) -> Result<Option<Metadata>> {
+        let refusal = match self.find_at(&self.locate(path)).await {
+            Err(refusal) if refusal.is_refusal() => refusal,
+            found => return found,
+        };
+        let mut listing = self.list_with_hidden(path.parent().unwrap_or_default(), false);
+        while let Some(item) = listing.next().await {
+            match allow(ErrorKind::InvalidName, item) {
+                Ok(Some(entry)) if entry.path == *path => return Ok(Some(entry.metadata)),
+                Ok(_) => {}
+                Err(_) => return Err(refusal),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Deletes a source that was delivered as `read`, and fails with `Changed` if it is another now.
+    pub(super) async fn delete_source(self, delivery: Delivery, read: Metadata) -> Result<()> {
+        match self.find_anyhow(&delivery.from).await? {
+            None => return Ok(()),
+            Some(now) if now.differs_from(&read) => return Err(ErrorKind::Changed.into()),
+            Some(_) => {}
+        }
+        let (path, read) = (&self.locate(&delivery.from), &read);
+        let hidden = staging::taken_beside(path, Some(read))?;
+        match self.take(path, &hidden, read, delivery.takes_open_file).await? {
+            Taking::Gone => Ok(()),
+            Taking::Done => self.delete_or_give_back(&hidden, path).await,
+            Taking::Impossible => {
+                let call = self.call();
+                let deleted =
+                    call.run(|session| async move { session.delete_version(path, read).await });
+                allow(ErrorKind::NotFound, deleted.await).map(drop)
+            }
+        }
+    }
+
+    /// Renames a source that was just `seen`, and fails with `Changed` if a writer has come since.
+    pub(super) async fn rename_source(self, delivery: Delivery, seen: Metadata) -> Result<()> {
+        let (path, to) = (&self.locate(&delivery.from), &self.locate(&delivery.to));
+        let hidden = staging::taken_beside(path, None)?;
+        let taking = match delivery.takes_open_file {
+            true => Taking::Impossible,
+            false => self.take(path, &hidden, &seen, false).await?,
+        };
+        match taking {
+            Taking::Gone => Err(ErrorKind::NotFound.into()),
+            Taking::Impossible => {
+                self.rename_or_create_parents(path, to, !delivery.if_absent).await
+            }
+            Taking::Done => {
+                let renamed = self.rename_or_create_parents(&hidden, to, !delivery.if_absent).await;
+                if renamed.is_err() {
+                    self.give_back(&hidden, path).await?;
+                }
+                renamed
+            }
+        }
+    }
+
+    /// Finishes with a source that a killed move left `hidden`: deletes it if it has the mark that
+    /// was `delivered`, and otherwise gives it its name back.
+    pub(super) async fn release(
+        &self,
+        hidden: &FilePath,
+        path: &FilePath,
+        delivered: &str,
+    ) -> Result<()> {
+        match self.examine(hidden, false).await? {
+            Taken::Gone => Ok(()),
+            Taken::Closed(found) if staging::mark(&found) == delivered => {
+                self.delete_or_give_back(hidden, path).await
+            }
+            _ => self.give_back(hidden, path).await,
+        }
+    }
+
+    async fn take(
+        &self,
+        path: &FilePath,
+        hidden: &FilePath,
+        expected: &Metadata,
+        even_if_open: bool,
+    ) -> Result<Taking> {
+        let cannot_take = &self.0.cannot_take;
+        if self.stores_objects() || self.settings().writes_in_place || cannot_take.load(Relaxed) {
+            return Ok(Taking::Impossible);
+        }
+        match self.rename_once(path, hidden, true).await {
+            Ok(()) => {}
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Taking::Gone),
+            Err(error) if error.is_refusal() => {
+                // Any other refusal may be about this name's length.
+                let is_general =
+                    matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported);
+                cannot_take.fetch_or(is_general, Relaxed);
+                return Ok(Taking::Impossible);
+            }
+            Err(error) => return Err(error),
+        }
+        let examined = match self.examine(hidden, even_if_open).await {
+            Ok(Taken::Gone) => return Ok(Taking::Gone),
+            Ok(Taken::Closed(found)) if staging::mark(&found) == staging::mark(expected) => {
+                return Ok(Taking::Done);
+            }
+            other => other,
+        };
+        self.give_back(hidden, path).await?;
+        match examined {
+            Err(error) if !error.is_refusal() => return Err(error),
+            Err(_) => {}
+            // A gateway to an object store renames by copying, which gives the file a new time.
+            Ok(Taken::Closed(found))
+                if found.size == expected.size && self.renames_change_times(path).await => {}
+            Ok(_) => return Err(ErrorKind::Changed.into()),
+        }
+        cannot_take.store(true, Relaxed);
+        Ok(Taking::Impossible)
+    }
+
+    async fn examine(&self, hidden: &FilePath, even_if_open: bool) -> Result<Taken> {
+        // Asked first, since whoever writes after the next look must have it open already.
+        if !even_if_open && self.is_being_written_at(hidden).await.is_ok_and(|it| it == Some(true))
+        {
+            return Ok(Taken::OpenForWriting);
+        }
+        Ok(self.find_at(hidden).await?.map_or(Taken::Gone, Taken::Closed))
+    }
+
+    async fn is_being_written_at(&self, path: &FilePath) -> Result<Option<bool>> {
+        self.call().run(|session| async move { session.is_being_written(path).await }).await
+    }
+
+    async fn delete_or_give_back(&self, hidden: &FilePath, path: &FilePath) -> Result<()> {
+        let deleted = self.delete_at(hidden).await;
+        if deleted.as_ref().is_err_and(Error::is_refusal) {
+            self.give_back(hidden, path).await?;
+        }
+        deleted
+    }
+
+    async fn give_back(&self, hidden: &FilePath, path: &FilePath) -> Result<()> {
+        let restored = match self.rename_once(hidden, path, false).await {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                let rescued = staging::rescued_beside(path)?;
+                let restored = self.rename_once(hidden, &rescued, false).await;
+                restored.inspect(|()| {
+                    tracing::warn!("a newer {path} has come, so the one before it is now {rescued}")
+                })
+            }
+            restored => restored,
+        };
+        let advice = "it has a hidden name until the next move from its folder";
+        allow(ErrorKind::NotFound, restored).map(drop).map_err(|error| error.with_advice(advice))
+    }
+}
