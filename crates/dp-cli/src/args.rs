@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 use dp_security::SystemProperties;
-use dp_transfer::{Location, Options};
+use dp_transfer::{Location, Options, StateFolder};
 
 use crate::failure::Failure;
+use crate::remotes::local::is_stream;
 
 /// Moves files between remote stores while their secrets rotate.
 #[derive(Parser)]
@@ -45,6 +46,9 @@ pub(crate) struct Common {
     /// The configuration file [default: dp/dp.toml in your configuration folder]
     #[arg(long, global = true, env = "DP_CONFIG", value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
+    /// Where runs keep their locks [default: dp in your state folder, ~/.local/state]
+    #[arg(long, global = true, value_name = "DIR", env = StateFolder::VARIABLE)]
+    pub(crate) state_dir: Option<OsString>,
     /// Set a process property, for resolvers of the type `property`
     // Read by `set_properties`, since clap keeps only the last level's values of a global option.
     #[arg(short = 'D', global = true, value_name = "KEY=VALUE")]
@@ -66,11 +70,28 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:
   dp cp trades.csv lake:landing/
   dp cp -r --include '*.csv' --min-age 5m partner:outbox lake:landing
-  pg_dump trades | dp cp - lake:backups/trades.sql")]
-    Cp(CopyArgs),
-    /// Copy, and delete each source once its copy is verified and durable
-    #[command(after_help = "Example:\n  dp mv -r --min-age 5m partner:outbox lake:landing")]
+  dp cp lake:backups/trades.sql - | psql trades
+
+To store a command's output, use `dp put`, which sees whether the command succeeded.")]
+    Cp {
+        #[command(flatten)]
+        copy: CopyArgs,
+        /// Let a pipe replace a file, although a pipe whose writer failed looks complete
+        #[arg(long, conflicts_with = "no_clobber")]
+        danger_replace: bool,
+    },
+    /// Copy each file once it has settled, and delete it once its copy is confirmed and durable
+    #[command(after_help = "Examples:
+  dp mv -r partner:outbox lake:landing
+  dp mv -r --settle 5m partner:outbox lake:landing")]
     Mv(CopyArgs),
+    /// Run a command, and publish its output as a file only if it exits with 0
+    #[command(after_help = "Examples:
+  dp put lake:backups/trades.sql -- pg_dump trades
+  dp put lake:backups/trades.sql.gz -- bash -o pipefail -c 'pg_dump trades | gzip'
+
+If the command fails, the old file stays and dp exits with the command's code.")]
+    Put(PutArgs),
     /// Copy the files that differ in size or modification time
     #[command(after_help = "Examples:
   dp sync partner:outbox lake:landing/partner
@@ -173,6 +194,24 @@ pub(crate) struct CopyArgs {
 }
 
 #[derive(clap::Args)]
+pub(crate) struct PutArgs {
+    /// The file to write
+    pub(crate) target: Location,
+    /// The program and its arguments
+    #[arg(last = true, required = true)]
+    pub(crate) command: Vec<OsString>,
+    /// If the file exists, do not run the command
+    #[arg(long)]
+    pub(crate) no_clobber: bool,
+    /// Fail, and publish nothing, if the command prints nothing
+    #[arg(long)]
+    pub(crate) fail_if_empty: bool,
+    /// Say what would be done, and do not run the command
+    #[arg(short = 'n', long, alias = "dryrun")]
+    pub(crate) dry_run: bool,
+}
+
+#[derive(clap::Args)]
 pub(crate) struct SyncArgs {
     /// Delete what the source lacks, unless anything failed
     #[arg(long)]
@@ -196,6 +235,10 @@ pub(crate) struct TransferArgs {
     /// Never replace a file
     #[arg(long)]
     no_clobber: bool,
+    /// Wait until a file has been still for this long, or 0 for no wait [default: 1m for a move from
+    /// a file server; a local file is taken once no program has it open for writing]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    settle: Option<Duration>,
     /// How many files go at once [default: as many as both ends find useful]
     #[arg(short = 'j', long, alias = "transfers", value_name = "N")]
     parallel: Option<NonZeroUsize>,
@@ -231,7 +274,7 @@ pub(crate) struct Selection {
     /// Leave out files that match, even if they are included
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
-    /// Leave out files that changed less than this long ago, such as 5m or 2d
+    /// Leave out files that changed or arrived less than this long ago, such as 5m or 2d
     #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
     min_age: Option<Duration>,
     /// Fail if there is no file to take
@@ -251,6 +294,39 @@ pub(crate) struct ListArgs {
     pub(crate) location: Location,
 }
 
+/// What `--json` makes a command print.
+#[derive(Clone, Copy)]
+pub(crate) enum Json {
+    /// What it has done, however it ends.
+    Summary,
+    /// Its answer, or else its failure.
+    Answer,
+    None,
+}
+
+impl Json {
+    /// For a command line that was refused.
+    pub(crate) fn of_unread_line() -> Self {
+        let mut words = std::env::args_os().skip(1).take_while(|word| word != "--");
+        if words.any(|word| word == "--json") { Self::Summary } else { Self::None }
+    }
+}
+
+impl Command {
+    pub(crate) fn json(&self) -> Json {
+        match self {
+            // Their standard output is for other data.
+            Self::Cat { .. } | Self::Completions { .. } => Json::None,
+            Self::Cp { copy, .. } if is_stream(&copy.transfer.target) => Json::None,
+            Self::Cp { .. } | Self::Mv(_) | Self::Put(_) | Self::Sync(_) | Self::Rm(_) => {
+                Json::Summary
+            }
+            Self::Run { .. } | Self::Mkdir { .. } => Json::Summary,
+            _ => Json::Answer,
+        }
+    }
+}
+
 impl Selection {
     pub(crate) fn options(&self) -> Options {
         Options {
@@ -266,7 +342,8 @@ impl Selection {
 
 impl TransferArgs {
     pub(crate) fn options(&self) -> Options {
-        Options { no_clobber: self.no_clobber, parallel: self.parallel, ..self.selection.options() }
+        let Self { no_clobber, settle, parallel, .. } = *self;
+        Options { no_clobber, settle, parallel, ..self.selection.options() }
     }
 }
 

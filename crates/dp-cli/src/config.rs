@@ -14,6 +14,8 @@ use crate::remotes::{self, Remote};
 pub(crate) struct Config {
     /// The file, or where it would be.
     origin: String,
+    /// What tells the file from any other.
+    pub(crate) identity: PathBuf,
     pub(crate) registry: CredentialsResolverRegistry,
     pub(crate) remotes: BTreeMap<String, Box<dyn Remote>>,
     jobs: BTreeMap<String, Job>,
@@ -38,6 +40,7 @@ impl Config {
                 );
                 Ok(Self {
                     origin,
+                    identity: usual,
                     registry: Default::default(),
                     remotes: BTreeMap::new(),
                     jobs: BTreeMap::new(),
@@ -50,6 +53,7 @@ impl Config {
         let origin = format!("in {}", file.path().display());
         let mut config = Self {
             origin,
+            identity: std::path::absolute(file.path()).unwrap_or_default(),
             registry: file.resolvers()?,
             remotes: BTreeMap::new(),
             jobs: BTreeMap::new(),

@@ -1,20 +1,28 @@
 //! What every command shares: the global options, the configuration and the open connections.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use dp_fs::{Connection, FilePath, FileSystem, LocalFileSystem};
-use dp_transfer::{Location, Place};
+use dp_transfer::{Location, Place, StateFolder};
+use tokio::sync::broadcast;
 
 use crate::args::Common;
 use crate::config::Config;
 use crate::failure::Failure;
+use crate::output::progress::{Progress, Verb};
 use crate::remotes::{local, url};
+use crate::signals::Signal;
 
 pub(crate) struct Context {
     pub(crate) common: Common,
+    /// The job that is run has logged in before, so a refused login is waited out.
+    pub(crate) has_worked: Cell<bool>,
+    /// A command that listens here ends by itself after a signal. Any other is dropped.
+    pub(crate) signals: broadcast::Sender<Signal>,
+    progress: OnceCell<Arc<Progress>>,
     config: OnceCell<Config>,
     /// One for each remote, so that both ends of a transfer within it share their logins.
     connections: RefCell<HashMap<String, Rc<tokio::sync::OnceCell<Connection>>>>,
@@ -31,7 +39,37 @@ pub(crate) struct Target {
 
 impl Context {
     pub(crate) fn new(common: Common) -> Self {
-        Self { common, config: OnceCell::new(), connections: RefCell::default() }
+        let (has_worked, progress, config, connections) = Default::default();
+        Self {
+            common,
+            has_worked,
+            signals: broadcast::Sender::new(8),
+            progress,
+            config,
+            connections,
+        }
+    }
+
+    pub(crate) fn signals(&self) -> broadcast::Receiver<Signal> {
+        self.signals.subscribe()
+    }
+
+    pub(crate) fn state_folder(&self) -> StateFolder {
+        let named = self.common.state_dir.as_ref().filter(|path| !path.is_empty());
+        named.map(StateFolder::at).unwrap_or_default()
+    }
+
+    pub(crate) fn start_progress(&self, verb: Verb, dry_run: bool) -> Arc<Progress> {
+        let start = || Arc::new(Progress::start(verb, dry_run, &self.common));
+        Arc::clone(self.progress.get_or_init(start))
+    }
+
+    pub(crate) fn progress(&self) -> Option<&Progress> {
+        self.progress.get().map(|progress| &**progress)
+    }
+
+    pub(crate) fn has_transferred(&self) -> bool {
+        self.progress().is_some_and(Progress::has_transferred)
     }
 
     pub(crate) fn config(&self) -> Result<&Config, Failure> {
@@ -56,7 +94,11 @@ impl Context {
             }
             Location::Remote { name, path } => {
                 let config = self.config()?;
-                let built = config.remote(name)?.build(&config.registry);
+                let remote = config.remote(name)?;
+                let built = match self.has_worked.get() {
+                    true => remote.known_to_work().build(&config.registry),
+                    false => remote.build(&config.registry),
+                };
                 (
                     format!("remote {name}"),
                     built.map_err(|error| error.during("use the remote", name))?,
@@ -65,10 +107,11 @@ impl Context {
             }
             Location::Url(address) => {
                 let (remote, registry) = url::remote(address)?;
+                let remote = if self.has_worked.get() { remote.known_to_work() } else { remote };
                 (
                     format!("{:?}", (&address.scheme, &remote)),
                     remote.build(&registry)?,
-                    parse(url::path(address))?,
+                    parse(&url::path(address))?,
                 )
             }
         };

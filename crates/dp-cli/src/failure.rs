@@ -2,13 +2,13 @@
 
 use std::fmt::Display;
 use std::io;
-use std::process::ExitCode;
 
 use dp_config::ConfigError;
 use dp_fs::{Error, ErrorKind};
 use dp_security::CredentialsError;
+use serde_json::{Value, json};
 
-use crate::output;
+use crate::signals::Signal;
 
 pub(crate) type Done = Result<(), Failure>;
 
@@ -17,25 +17,34 @@ const USAGE: u8 = 2;
 const CREDENTIALS: u8 = 4;
 
 pub(crate) struct Failure {
-    code: u8,
+    pub(crate) code: u8,
     /// `None` if all has been said already.
-    message: Option<String>,
+    cause: Option<Cause>,
+}
+
+enum Cause {
+    Error(Error),
+    /// A kind that no file operation has, and the message.
+    Own(&'static str, String),
 }
 
 impl Failure {
     pub(crate) fn usage(message: impl Display) -> Self {
-        Self { code: USAGE, message: Some(message.to_string()) }
+        Self { code: USAGE, cause: Some(Cause::Own("InvalidInput", message.to_string())) }
     }
 
     pub(crate) fn silent(code: u8) -> Self {
-        Self { code, message: None }
+        Self { code, cause: None }
     }
 
-    pub(crate) fn signalled(number: u8) -> Self {
-        Self {
-            code: 128 + number,
-            message: Some("interrupted; no unfinished file was published".to_owned()),
-        }
+    pub(crate) fn signalled(Signal(number): Signal) -> Self {
+        let message = "interrupted; no unfinished file was published".to_owned();
+        Self { code: 128 + number, cause: Some(Cause::Own("Interrupted", message)) }
+    }
+
+    /// The end of `put` when its command has failed with `code`.
+    pub(crate) fn of_command(code: u8, message: &str) -> Self {
+        Self { code, cause: Some(Cause::Own("CommandFailed", message.to_owned())) }
     }
 
     /// The end of a command that has named each of `errors` already.
@@ -50,12 +59,31 @@ impl Failure {
         codes.reduce(combine).map_or(Ok(()), |code| Err(Self::silent(code)))
     }
 
-    pub(crate) fn report(self) -> ExitCode {
-        if let Some(message) = self.message {
-            output::complain(message);
+    pub(crate) fn kind(&self) -> Option<ErrorKind> {
+        match &self.cause {
+            Some(Cause::Error(error)) => Some(error.kind()),
+            _ => None,
         }
-        self.code.into()
     }
+
+    /// What is yet to be said.
+    pub(crate) fn message(&self) -> Option<String> {
+        self.cause.as_ref().map(|cause| match cause {
+            Cause::Error(error) => error.to_string(),
+            Cause::Own(_, message) => message.clone(),
+        })
+    }
+
+    pub(crate) fn to_json(&self) -> Option<Value> {
+        self.cause.as_ref().map(|cause| match cause {
+            Cause::Error(error) => error_to_json(error),
+            Cause::Own(kind, message) => json!({"kind": kind, "path": null, "message": message}),
+        })
+    }
+}
+
+pub(crate) fn error_to_json(error: &Error) -> Value {
+    json!({"kind": format!("{:?}", error.kind()), "path": error.path(), "message": error.to_string()})
 }
 
 fn exit_code(kind: ErrorKind) -> u8 {
@@ -78,7 +106,7 @@ impl From<Error> for Failure {
                 "a path takes no wildcards; name its folder, and for a transfer add --include",
             );
         }
-        Self { code: exit_code(error.kind()), message: Some(error.to_string()) }
+        Self { code: exit_code(error.kind()), cause: Some(Cause::Error(error)) }
     }
 }
 

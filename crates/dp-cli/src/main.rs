@@ -14,40 +14,57 @@ use std::process::ExitCode;
 
 use tokio::runtime::Builder;
 
-use crate::args::Args;
+use crate::args::{Args, Command, Json};
 use crate::context::Context;
-use crate::failure::Failure;
+use crate::failure::{Done, Failure};
+use crate::output::ending::end;
 use crate::signals::Signals;
 
 fn main() -> ExitCode {
-    let outcome = Args::read().and_then(|args| {
-        logging::start();
-        keep_freed_buffers();
-        // The other half of the cores is for the threads that read and write local files.
-        let workers =
-            std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
-        let runtime = Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
-        let outcome = runtime.block_on(run(args));
+    let Args { common, command } = match Args::read() {
+        Ok(args) => args,
+        Err(failure) => return end(Err(failure), Json::of_unread_line(), None),
+    };
+    logging::start();
+    keep_freed_buffers();
+    let json = if common.json { command.json() } else { Json::None };
+    let context = Context::new(common);
+    // The other half of the cores is for the threads that read and write local files.
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+    let runtime = Builder::new_multi_thread().worker_threads(workers).enable_all().build();
+    let outcome = runtime.map_err(Failure::from).and_then(|runtime| {
+        let outcome = runtime.block_on(run(command, &context));
         // Waiting for its threads could hang on a stalled pipe, and glibc can crash if one is
         // detached just as it ends. So they are left to the exit.
         std::mem::forget(runtime);
         outcome
     });
-    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    end(outcome, json, context.progress())
 }
 
-async fn run(Args { common, command }: Args) -> Result<(), Failure> {
-    let mut signals = Signals::listen()?;
-    let context = Context::new(common);
-    let outcome = tokio::select! {
-        biased;
-        interrupted = signals.next() => Err(interrupted),
-        outcome = Box::pin(commands::run(command, &context)) => outcome,
-    };
+async fn run(command: Command, context: &Context) -> Done {
+    let mut signals = Signals::listen(matches!(command, Command::Put(_)))?;
+    let outcome = run_until_signalled(command, context, &mut signals).await;
     // Closing removes what abandoned uploads have written. A further signal skips that.
     tokio::select! {
         () = context.close() => outcome,
-        interrupted = signals.next() => Err(interrupted),
+        signal = signals.next() => Err(Failure::signalled(signal)),
+    }
+}
+
+async fn run_until_signalled(command: Command, context: &Context, signals: &mut Signals) -> Done {
+    let (mut work, mut first) = (Box::pin(commands::run(command, context)), None);
+    loop {
+        tokio::select! {
+            biased;
+            signal = signals.next() => {
+                let first = *first.get_or_insert(signal);
+                if context.signals.send(signal).is_err() {
+                    return Err(Failure::signalled(first));
+                }
+            }
+            outcome = &mut work => return first.map_or(outcome, |it| Err(Failure::signalled(it))),
+        }
     }
 }
 

@@ -1,14 +1,13 @@
 //! Finding out that two ends are one place, when their names do not show it: two logins to one
 //! server, or a server that serves a local folder.
 //!
-//! Only writing a mark can prove that, so it is done where the listings show that a file would be
+//! Only writing a hidden file can prove that, so it is done where the listings show that a file would be
 //! lost if it were so.
 
 use std::collections::BTreeMap;
 
-use dp_fs::{Error, ErrorKind, FilePath, Result};
+use dp_fs::{Error, ErrorKind, FilePath, Result, Route};
 
-use crate::collisions::fold;
 use crate::plan::Plan;
 use crate::{Action, Place};
 
@@ -17,7 +16,12 @@ pub(crate) fn overlap(target: &Place) -> Error {
 }
 
 /// Fails if one end of a tree's move or sync lies in the other.
-pub(crate) async fn refuse_nesting(plan: &Plan, action: Action, dry_run: bool) -> Result<()> {
+pub(crate) async fn refuse_nesting(
+    plan: &Plan,
+    route: &Route,
+    action: Action,
+    dry_run: bool,
+) -> Result<()> {
     let suspects = match action {
         Action::Move => suspects_of_move(plan).await?,
         Action::Sync => suspects_of_sync(plan),
@@ -28,9 +32,9 @@ pub(crate) async fn refuse_nesting(plan: &Plan, action: Action, dry_run: bool) -
         return Ok(());
     }
     for (in_source, in_target) in suspects {
-        if is_one_folder(&plan.source_top.join(&in_source), &plan.target_top.join(&in_target))
-            .await?
-        {
+        let (from, to) =
+            (plan.source_top.path.join(&in_source), plan.target_top.path.join(&in_target));
+        if route.is_one_folder(&from, &to).await? {
             return Err(overlap(&plan.target_top));
         }
     }
@@ -82,28 +86,4 @@ fn repeats<'a>(
         }
     }
     found
-}
-
-/// Fails if `target` is `source` itself, which a move would copy and then delete.
-pub(crate) async fn refuse_same_file(source: &Place, target: &Place) -> Result<()> {
-    let is_suspect = source.path.name().map(fold) == target.path.name().map(fold)
-        && target.find_if_allowed().await?.is_some();
-    if is_suspect && is_one_folder(&source.parent(), &target.parent()).await? {
-        Err(overlap(target))
-    } else {
-        Ok(())
-    }
-}
-
-/// Writes a mark into the target, and looks for it in the source.
-async fn is_one_folder(source: &Place, target: &Place) -> Result<bool> {
-    let mark = FilePath::parse(&format!(".dp-probe-{:016x}", fastrand::u64(..)))?;
-    let written = target.path.join(&mark);
-    let seen = match target.connection.put(&written, "").await {
-        Ok(_) => source.join(&mark).find().await,
-        // It may be there all the same.
-        Err(error) => Err(error),
-    };
-    let deleted = target.connection.delete(&written).await;
-    Ok(seen.and_then(|seen| deleted.map(|()| seen))?.is_some())
 }

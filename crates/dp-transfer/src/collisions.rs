@@ -3,19 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
-use dp_fs::{FilePath, Result};
-use unicode_normalization::UnicodeNormalization;
+use dp_fs::{FilePath, Result, fold_name};
 
 use crate::Place;
-
-/// The same for any two names that some file system takes for one.
-pub(crate) fn fold(name: &str) -> String {
-    if name.is_ascii() {
-        name.to_ascii_lowercase()
-    } else {
-        name.to_uppercase().to_lowercase().nfc().collect()
-    }
-}
 
 /// Tells of each name in turn whether it surely has no earlier twin. It keeps only hashes, and so
 /// is far lighter than [`Twins`].
@@ -23,7 +13,7 @@ pub(crate) fn first_of_their_twins(target: &Place) -> impl FnMut(&FilePath) -> b
     let (keeps_case_apart, mut seen) =
         (target.connection.capabilities().case_sensitive, HashSet::new());
     let hasher = RandomState::new();
-    move |name| keeps_case_apart || seen.insert(hasher.hash_one(fold(name.as_str())))
+    move |name| keeps_case_apart || seen.insert(hasher.hash_one(fold_name(name.as_str())))
 }
 
 /// The names of one run, by their folded form. It stays empty for a target that keeps case apart.
@@ -34,14 +24,14 @@ impl<'a> Twins<'a> {
     pub(crate) fn among(names: impl Iterator<Item = &'a FilePath>, target: &Place) -> Self {
         let mut twins = Self::default();
         if !target.connection.capabilities().case_sensitive {
-            names.for_each(|name| twins.0.entry(fold(name.as_str())).or_default().push(name));
+            names.for_each(|name| twins.0.entry(fold_name(name.as_str())).or_default().push(name));
         }
         twins
     }
 
     /// The names that fold like `name` and come before it: all of them, if it is not among them.
     pub(crate) fn before(&self, name: &FilePath) -> &[&'a FilePath] {
-        let alike = self.0.get(&fold(name.as_str())).map_or(&[][..], Vec::as_slice);
+        let alike = self.0.get(&fold_name(name.as_str())).map_or(&[][..], Vec::as_slice);
         alike.split(|other| *other == name).next().unwrap_or_default()
     }
 

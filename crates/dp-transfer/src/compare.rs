@@ -2,9 +2,10 @@
 
 use std::time::{Duration, SystemTime};
 
-use dp_fs::{Bytes, Metadata, Result};
+use dp_fs::{Bytes, ErrorKind, Metadata, Result};
+use tokio::time::Instant;
 
-use crate::Place;
+use crate::{Options, Place};
 
 /// What is assumed of a server that does not say how fine its times are.
 const COARSE_PRECISION: Duration = Duration::from_secs(1);
@@ -12,45 +13,79 @@ const COARSE_PRECISION: Duration = Duration::from_secs(1);
 pub(crate) async fn is_current(
     (source, source_listed): (&Place, &Metadata),
     (target, target_listed): (&Place, &Metadata),
-    by_content: bool,
+    options: &Options,
 ) -> Result<bool> {
-    let sizes_are_known = source_listed.is_size_known && target_listed.is_size_known;
+    let sizes_differ = source_listed.is_size_known
+        && target_listed.is_size_known
+        && source_listed.size != target_listed.size;
+    // A file server's size can be an estimate, and an object's is exact.
+    let is_size_exact = source.connection.stores_objects();
     // What a link points to may be replaced or deleted by this very run.
-    if !target_listed.is_file()
-        || target_listed.is_link
-        || (sizes_are_known && source_listed.size != target_listed.size)
-    {
+    if !target_listed.is_file() || target_listed.is_link || (sizes_differ && is_size_exact) {
         return Ok(false);
     }
-    if !by_content && target.connection.capabilities().time_precision.is_some() {
-        let times = futures::try_join!(
-            exact_time(source, source_listed),
-            exact_time(target, target_listed)
-        )?;
-        if let (Some(theirs), Some(ours)) = times {
-            let apart = theirs.duration_since(ours).unwrap_or_else(|earlier| earlier.duration());
-            let is_same_time = apart < precision(source).max(precision(target));
-            if is_same_time || !target.connection.capabilities().ignores_identical_writes {
-                return Ok(is_same_time);
-            }
+    let capabilities = target.connection.capabilities();
+    let times = match capabilities.time_precision {
+        Some(_) if !options.checksum => {
+            let (theirs, ours) = futures::try_join!(
+                exact_time(source, source_listed),
+                exact_time(target, target_listed)
+            )?;
+            theirs.zip(ours)
         }
+        _ => None,
+    };
+    let Some((theirs, ours)) = times else {
+        let is_empty = is_size_exact && source_listed.is_size_known && source_listed.size == 0;
+        return Ok(!sizes_differ && (is_empty || Box::pin(has_same_content(source, target)).await?));
+    };
+    let apart = theirs.duration_since(ours).unwrap_or_else(|earlier| earlier.duration());
+    match (apart < precision(source).max(precision(target)), sizes_differ) {
+        (true, false) => Ok(true),
+        (false, true) => Ok(false),
+        (true, true) => Box::pin(has_same_content(source, target)).await,
+        _ if capabilities.ignores_identical_writes => {
+            Box::pin(has_same_content(source, target)).await
+        }
+        // A server that refuses or ignores times leaves a copy with that of its upload.
+        _ if ours > theirs && !target.connection.stores_objects() => {
+            Box::pin(lacks_only_its_time(source, target, theirs, options.dry_run)).await
+        }
+        _ => Ok(false),
     }
-    Ok((sizes_are_known && source_listed.size == 0)
-        || Box::pin(has_same_content(source, target)).await?)
+}
+
+/// Whether the copy has the source's content. It is then given the time, where the server allows.
+async fn lacks_only_its_time(
+    source: &Place,
+    target: &Place,
+    modified: SystemTime,
+    dry_run: bool,
+) -> Result<bool> {
+    match has_same_content(source, target).await {
+        Ok(true) => {}
+        // A copy that we may not read can still be replaced.
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => return Ok(false),
+        other => return other,
+    }
+    if !dry_run && let Err(error) = target.connection.set_modified(&target.path, modified).await {
+        tracing::debug!(%error, "the next sync compares the contents again");
+    }
+    Ok(true)
 }
 
 /// Waits until a file that has only just changed would get another time if it changed again.
-/// Without that, a later sync could not tell the two states apart.
-pub(crate) async fn let_time_settle(source: &Place, metadata: &Metadata, target: &Place) {
-    let precision = precision(source).max(precision(target));
-    let settled = metadata.modified.and_then(|modified| modified.checked_add(precision));
-    let left = settled.and_then(|settled| settled.duration_since(SystemTime::now()).ok());
-    if let Some(left) = left.filter(|left| *left <= precision) {
-        tokio::time::sleep(left).await;
+/// Without that, neither its reader nor a later sync could tell the two states apart.
+pub(crate) async fn let_time_pass(metadata: &Metadata, precision: Duration, listed_at: Instant) {
+    let distinct_at = metadata.modified.and_then(|modified| modified.checked_add(precision));
+    if let Some(left) = distinct_at.and_then(|time| time.duration_since(SystemTime::now()).ok()) {
+        // A server's clock can be ahead, but the file has not changed since it was listed.
+        let since_listing = precision.saturating_sub(listed_at.elapsed());
+        tokio::time::sleep(left.min(since_listing)).await;
     }
 }
 
-fn precision(place: &Place) -> Duration {
+pub(crate) fn precision(place: &Place) -> Duration {
     place.connection.capabilities().time_precision.unwrap_or(COARSE_PRECISION)
 }
 

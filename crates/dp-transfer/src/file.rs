@@ -1,26 +1,12 @@
 //! Copying or moving one file.
 
-use std::sync::Arc;
+use dp_fs::{ByteBudget, Delivered, Delivery, EntryKind, ErrorKind, FilePath, Metadata, Result};
+use tokio::sync::SemaphorePermit;
+use tokio::time::Instant;
 
-use dp_fs::{
-    ByteBudget, EntryKind, Error, ErrorKind, FilePath, Metadata, ReadOptions, Result, Versions,
-    WriteOptions, Written,
-};
-use tokio::sync::{Semaphore, SemaphorePermit};
-
-use crate::{Action, Event, Observer, Options, Outcome, Place, aliases, compare};
-
-/// The core cannot repeat a stream that broke on its way into a file server, but we can reread it.
-const ATTEMPTS: u32 = 3;
-
-/// What the files of one run share.
-pub(crate) struct Run {
-    pub(crate) action: Action,
-    pub(crate) options: Options,
-    pub(crate) observer: Arc<dyn Observer>,
-    /// Admits as many files as the byte budget has a part for.
-    pub(crate) memory: Semaphore,
-}
+use crate::run::Run;
+use crate::settle::{Verdict, Watch};
+use crate::{Action, Event, Outcome, Place, Wait, compare};
 
 pub(crate) struct FileTask {
     /// The path below the top of the transfer.
@@ -35,12 +21,31 @@ pub(crate) struct FileTask {
     pub(crate) in_the_way: Option<(FilePath, Metadata)>,
     /// The bytes that the observer has been told of.
     pub(crate) reported: u64,
+    /// Set once the file is known to be needed.
+    pub(crate) watch: Option<Watch>,
+}
+
+/// How a turn at a file ends.
+pub(crate) enum Turn {
+    Done(FilePath, Outcome),
+    /// It has yet to settle, and takes no worker until then.
+    Later(Instant, Box<FileTask>),
+    Stopped,
+}
+
+enum Step {
+    Done(Outcome),
+    Later(Instant),
 }
 
 impl FileTask {
-    pub(crate) async fn perform(mut self, run: &Run) -> (FilePath, Outcome) {
-        let outcome = match self.transfer(run).await {
-            Ok(outcome) => outcome,
+    pub(crate) async fn take_turn(mut self, run: &Run) -> Turn {
+        let outcome = match self.advance(run).await {
+            Ok(Step::Done(outcome)) => outcome,
+            Ok(Step::Later(at)) => return Turn::Later(at, Box::new(self)),
+            Err(error) if error.kind() == ErrorKind::Closed && run.stop.is_cancelled() => {
+                return Turn::Stopped;
+            }
             Err(error) if run.options.no_clobber && error.kind() == ErrorKind::AlreadyExists => {
                 Outcome::Skipped
             }
@@ -52,69 +57,107 @@ impl FileTask {
         } else {
             Event::Spared(rest)
         });
-        (self.name, outcome)
+        Turn::Done(self.name, outcome)
     }
 
-    async fn transfer(&mut self, run: &Run) -> Result<Outcome> {
-        let refuse = |message| {
-            self.source
-                .error("copy", ErrorKind::Unsupported, message)
-                .with_advice("exclude it, or copy it by itself")
+    async fn advance(&mut self, run: &Run) -> Result<Step> {
+        if let Some(step) = run.unless_stopped(self.prepare(run)).await? {
+            return Ok(step);
+        }
+        let error = match Box::pin(self.deliver(run)).await {
+            Ok(Delivered::Published { bytes }) => {
+                return Ok(Step::Done(Outcome::Transferred { bytes }));
+            }
+            Ok(_) => return Ok(Step::Done(Outcome::Skipped)),
+            Err(error) => error,
         };
-        match self.metadata.kind {
-            EntryKind::File => {}
-            EntryKind::Directory => {
-                return Err(refuse("it is a link to a folder, which is not followed"));
+        let is_about_source = match error.kind() {
+            ErrorKind::Changed => run.settling.is_some(),
+            ErrorKind::NotFound => run.action == Action::Move,
+            _ => false,
+        };
+        if !is_about_source {
+            return Err(error);
+        }
+        // A mailbox's file that broke off after it was opened is lost, and that must be told.
+        let may_be_lost = error.kind() == ErrorKind::Changed
+            && self.source.connection.capabilities().may_delete_on_read;
+        match (run.unless_stopped(self.source.find()).await, error.kind()) {
+            (Ok(None), _) if !may_be_lost => Ok(Step::Done(Outcome::Skipped)),
+            (Ok(Some(_)), ErrorKind::Changed)
+                if self.watch.as_mut().is_some_and(Watch::restart) =>
+            {
+                Ok(Step::Later(Instant::now()))
             }
-            EntryKind::Other => return Err(refuse("it is a dangling link, a device or a pipe")),
+            _ => Err(error),
         }
-        let is_within_one_server = self.source.connection.is_clone_of(&self.target.connection);
-        if run.action == Action::Move && !self.metadata.is_size_known && !is_within_one_server {
-            return Err(refuse(
-                "only an export of it can be read, so a move would lose the original",
-            ));
-        }
-        if !self.is_needed(run).await? {
-            return Ok(Outcome::Skipped);
-        }
-        if run.options.dry_run {
-            return Ok(Outcome::Transferred { bytes: self.metadata.size });
-        }
-        if is_within_one_server {
-            // A file server cannot copy by itself, so this too is a stream.
-            let is_streamed = self.source.connection.capabilities().real_directories;
-            let mut attempts = 1;
-            while let Err(error) = Box::pin(self.within_one_server(run)).await {
-                let may_pass = error.kind() == ErrorKind::Temporary && run.action != Action::Move;
-                if !may_pass || !is_streamed || attempts == ATTEMPTS {
-                    return Err(error);
-                }
-                attempts += 1;
-            }
-            return Ok(Outcome::Transferred { bytes: self.metadata.size });
-        }
+    }
 
-        if run.action == Action::Move {
-            Box::pin(aliases::refuse_same_file(&self.source, &self.target)).await?;
-        }
-        let _admitted = self.admit(run).await;
-        let mut attempts = 1;
-        let (read, written) = loop {
-            match Box::pin(self.stream(run)).await {
-                Err(error)
-                    if error.kind() == ErrorKind::Temporary
-                        && self.reported > 0
-                        && attempts < ATTEMPTS =>
-                {
-                    attempts += 1
-                }
-                streamed => break streamed?,
+    /// `None` if the file is to be delivered now.
+    async fn prepare(&mut self, run: &Run) -> Result<Option<Step>> {
+        let is_first = self.watch.is_none();
+        if is_first {
+            self.require_a_file()?;
+            if !self.is_needed(run).await? {
+                return Ok(Some(Step::Done(Outcome::Skipped)));
             }
-        };
-        if run.action == Action::Move {
-            Box::pin(self.delete_source(&read, &written)).await?;
+            if run.options.dry_run {
+                return Ok(Some(Step::Done(Outcome::Transferred { bytes: self.metadata.size })));
+            }
         }
-        Ok(Outcome::Transferred { bytes: written.size })
+        let watch = self.watch.get_or_insert_default();
+        if let Some(settling) = &run.settling {
+            match Box::pin(settling.judge(&self.source, &mut self.metadata, watch)).await? {
+                Verdict::Ready => {}
+                Verdict::Gone => return Ok(Some(Step::Done(Outcome::Skipped))),
+                Verdict::LookAgainAt(at) => {
+                    if is_first {
+                        let wait = Wait::Settling(&self.name, settling.period());
+                        run.observer.observe(Event::Waiting(wait));
+                    }
+                    return Ok(Some(Step::Later(at)));
+                }
+            }
+        }
+        if !is_first && run.options.no_clobber && !self.is_needed(run).await? {
+            return Ok(Some(Step::Done(Outcome::Skipped)));
+        }
+        let of_source = (!self.source.connection.stores_objects()).then_some(&self.source);
+        let compared = (run.action == Action::Sync).then_some([&self.source, &self.target]);
+        let ends = of_source.into_iter().chain(compared.into_iter().flatten());
+        if let Some(precision) = ends.map(compare::precision).max() {
+            compare::let_time_pass(&self.metadata, precision, run.listed_at).await;
+        }
+        Ok(None)
+    }
+
+    fn require_a_file(&self) -> Result<()> {
+        let message = match self.metadata.kind {
+            EntryKind::File => return Ok(()),
+            EntryKind::Directory => "it is a link to a folder, which is not followed",
+            EntryKind::Other => "it is a dangling link, a device or a pipe",
+        };
+        let refusal = self.source.error("copy", ErrorKind::Unsupported, message);
+        Err(refusal.with_advice("exclude it, or copy it by itself"))
+    }
+
+    async fn deliver(&mut self, run: &Run) -> Result<Delivered> {
+        let connection = &self.source.connection;
+        let is_on_server = connection.is_clone_of(&self.target.connection)
+            && !connection.capabilities().real_directories;
+        let admitted = async { Ok(if is_on_server { None } else { self.admit(run).await }) };
+        let _admitted = run.unless_stopped(admitted).await?;
+        let mut delivery = Delivery::new(self.source.path.clone(), self.target.path.clone());
+        delivery.known = Some(self.metadata.clone());
+        delivery.if_absent = self.target.can_refuse_clobbering(&run.options);
+        delivery.deletes_source = run.action == Action::Move;
+        delivery.takes_open_file = run.settling.is_none();
+        let reported = &mut self.reported;
+        let progress = |sent: u64| {
+            run.observer.observe(Event::Progressed(sent.saturating_sub(*reported)));
+            *reported = sent.max(*reported);
+        };
+        run.route.deliver(&delivery, run.stop.cancelled(), progress).await
     }
 
     async fn admit<'a>(&self, run: &'a Run) -> Option<SemaphorePermit<'a>> {
@@ -158,93 +201,8 @@ impl FileTask {
             }
             _ => self.existing.clone(),
         };
-        if let Some(existing) = &existing
-            && compare::is_current(
-                (&self.source, &self.metadata),
-                (&self.target, existing),
-                run.options.checksum,
-            )
-            .await?
-        {
-            return Ok(false);
-        }
-        compare::let_time_settle(&self.source, &self.metadata, &self.target).await;
-        Ok(true)
-    }
-
-    /// A renamed link points elsewhere, or replaces the very file that it points to. Only a listing
-    /// shows a link, and not every one does, so a source that is just like its target counts too.
-    async fn may_be_link(&self) -> Result<bool> {
-        if self.metadata.is_link || !self.source.connection.capabilities().real_directories {
-            return Ok(self.metadata.is_link);
-        }
-        let Some(there) = self.target.find_if_allowed().await? else { return Ok(false) };
-        Ok(self.source.find().await?.is_some_and(|here| !here.differs_from(&there)))
-    }
-
-    async fn within_one_server(&self, run: &Run) -> Result<()> {
-        let (connection, from, to) =
-            (&self.source.connection, &self.source.path, &self.target.path);
-        let renames = run.action == Action::Move && !self.may_be_link().await?;
-        if run.action == Action::Move && !renames {
-            aliases::refuse_same_file(&self.source, &self.target).await?;
-        }
-        let is_on_server = renames || !connection.capabilities().real_directories;
-        let _admitted = if is_on_server { None } else { self.admit(run).await };
-        match (renames, self.target.can_refuse_clobbering(&run.options)) {
-            (true, true) => connection.rename_if_absent(from, to).await,
-            (true, false) => connection.rename(from, to).await,
-            (false, true) => connection.copy_if_absent(from, to).await,
-            (false, false) => connection.copy(from, to).await,
-        }?;
-        if run.action == Action::Move && !renames { connection.delete(from).await } else { Ok(()) }
-    }
-
-    /// Returns what was read and what was written.
-    async fn stream(&mut self, run: &Run) -> Result<(Metadata, Written)> {
-        // An object that was replaced since the listing is whole. A file that changed may not be.
-        let reading = match self.source.connection.capabilities().versions {
-            Versions::Weak => ReadOptions::new().known(self.metadata.clone()),
-            Versions::Strong => ReadOptions::new(),
-        };
-        let reader = self.source.connection.read_with(&self.source.path, reading).await?;
-        let read = reader.metadata().clone();
-        let mut writing = WriteOptions::like(&read);
-        writing.if_absent = self.target.can_refuse_clobbering(&run.options);
-        writing.durable = run.action == Action::Move;
-
-        let reported = &mut self.reported;
-        let progress = |sent: u64| {
-            run.observer.observe(Event::Progressed(sent.saturating_sub(*reported)));
-            *reported = sent.max(*reported);
-        };
-        let written = self.target.connection.put_from(&self.target.path, reader, writing, progress);
-        Ok((read, written.await?))
-    }
-
-    async fn delete_source(&self, read: &Metadata, written: &Written) -> Result<()> {
-        let kept = |error: Error| error.with_advice("the source was not deleted");
-        // A key that may only write has the confirmation of its write to go by.
-        let copy = match self.target.find().await {
-            Err(error)
-                if error.kind() == ErrorKind::PermissionDenied && written.version.is_some() =>
-            {
-                None
-            }
-            found => Some(found.map_err(kept)?),
-        };
-        if copy.is_some_and(|copy| copy.is_none_or(|copy| copy.size != read.size)) {
-            return Err(kept(self.target.error(
-                "verify",
-                ErrorKind::Corrupt,
-                "the copy is missing or has another size",
-            )));
-        }
-        match self.source.find().await.map_err(kept)? {
-            Some(now) if now.differs_from(read) => {
-                Err(kept(self.source.blame("move", ErrorKind::Changed)))
-            }
-            _ => self.source.connection.delete(&self.source.path).await,
-        }
+        let Some(existing) = &existing else { return Ok(true) };
+        let (source, target) = ((&self.source, &self.metadata), (&self.target, existing));
+        Ok(!compare::is_current(source, target, &run.options).await?)
     }
 }

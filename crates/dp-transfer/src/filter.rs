@@ -40,8 +40,8 @@ impl Filter {
 
     /// A file of unknown age may still be growing.
     pub(crate) fn is_too_young(&self, metadata: &Metadata) -> bool {
-        let age =
-            metadata.modified.and_then(|modified| SystemTime::now().duration_since(modified).ok());
+        let changed = metadata.modified.max(metadata.stored);
+        let age = changed.and_then(|changed| SystemTime::now().duration_since(changed).ok());
         self.min_age.is_some_and(|min_age| age.unwrap_or_default() < min_age)
     }
 }

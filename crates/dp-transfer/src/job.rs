@@ -25,6 +25,9 @@ pub struct Job {
     /// See [`Options::min_age`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_age: Option<HumanDuration>,
+    /// See [`Options::settle`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settle: Option<HumanDuration>,
     /// See [`Options::no_clobber`].
     #[serde(default, skip_serializing_if = "Not::not")]
     pub no_clobber: bool,
@@ -56,6 +59,7 @@ impl Job {
             include: self.include.clone(),
             exclude: self.exclude.clone(),
             min_age: self.min_age.map(|age| age.0),
+            settle: self.settle.map(|period| period.0),
             no_clobber: self.no_clobber,
             fail_if_empty: self.fail_if_empty,
             checksum: self.checksum,

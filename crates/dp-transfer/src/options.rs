@@ -10,7 +10,7 @@ pub enum Action {
     /// Copies every file.
     #[serde(alias = "cp")]
     Copy,
-    /// Copies every file, and deletes it once its copy is verified and durable.
+    /// Copies every file that has settled, and deletes it once its copy is confirmed and durable.
     #[serde(alias = "mv")]
     Move,
     /// Copies the files that differ. It is always recursive.
@@ -29,8 +29,13 @@ pub struct Options {
     pub include: Vec<String>,
     /// Leaves out files that match one of these globs, and never deletes them.
     pub exclude: Vec<String>,
-    /// Leaves out files that changed less than this long ago.
+    /// Leaves out files that changed less than this long ago. Where a server also keeps the time at
+    /// which a file arrived, the later of the two counts.
     pub min_age: Option<Duration>,
+    /// How long a file must have been still before it is taken, or zero for no wait. A younger one
+    /// is watched meanwhile. By default a move from a file server waits a minute, and nothing else
+    /// waits. Where the system shows who has a file open for writing, that decides instead.
+    pub settle: Option<Duration>,
     /// Never replaces a file.
     pub no_clobber: bool,
     /// Fails if the source has no file to take.

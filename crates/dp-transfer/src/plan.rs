@@ -2,12 +2,12 @@
 
 use std::pin::pin;
 
-use dp_fs::{ErrorKind, Result};
+use dp_fs::{ErrorKind, Result, Route};
 use futures::future::{Either, ready, select};
 
 use crate::filter::Filter;
 use crate::tree::{Source, Tree};
-use crate::{Action, Place, Transfer, aliases};
+use crate::{Action, Place, Transfer, aliases, tidy};
 
 /// Both ends as they were before anything changed.
 pub(crate) struct Plan {
@@ -21,15 +21,33 @@ pub(crate) struct Plan {
 }
 
 impl Transfer {
-    pub(crate) async fn plan(&self, filter: &Filter) -> Result<Plan> {
+    pub(crate) async fn plan(&self, filter: &Filter, route: &Route) -> Result<Plan> {
         let recursive = self.options.recursive || self.action == Action::Sync;
-        let (source, target) = self.look_at_both_ends(recursive, filter).await?;
+        let mut ends = self.look_at_both_ends(recursive, filter).await;
+        if self.action == Action::Move && !self.options.dry_run && self.tidy_source(&ends).await {
+            ends = self.look_at_both_ends(recursive, filter).await;
+        }
+        let (source, target) = ends?;
         let plan = match source {
-            Source::Tree(source) => self.plan_tree(source, target).await?,
+            Source::Tree(source) => self.plan_tree(source, target, route).await?,
             file => self.plan_file(file, filter).await?,
         };
         plan.source.require_files(&self.source, &self.options, filter)?;
         Ok(plan)
+    }
+
+    /// A move that was killed can leave its source under a hidden name. Returns whether to look again.
+    async fn tidy_source(&self, ends: &Result<(Source, Tree)>) -> bool {
+        let connection = &self.source.connection;
+        let folders = match ends {
+            Ok((Source::Tree(tree), _)) => tree.untidy.clone(),
+            Err(error) if error.kind() != ErrorKind::NotFound => return false,
+            _ if connection.stores_objects() => return false,
+            _ => [self.source.parent().path].into(),
+        };
+        let has_any = !folders.is_empty();
+        tidy::tidy(connection, folders).await;
+        has_any && !matches!(ends, Ok((Source::File(_), _)))
     }
 
     /// A sync lists its target meanwhile, and gives that up unless the source is a tree.
@@ -53,7 +71,10 @@ impl Transfer {
         }
     }
 
-    async fn plan_tree(&self, source: Tree, target: Tree) -> Result<Plan> {
+    async fn plan_tree(&self, mut source: Tree, target: Tree, route: &Route) -> Result<Plan> {
+        if self.target.connection.capabilities().real_directories {
+            source.let_folders_win(&self.source);
+        }
         if self.source.is_known_within(&self.target) || self.target.is_known_within(&self.source) {
             return Err(aliases::overlap(&self.target));
         }
@@ -73,7 +94,7 @@ impl Transfer {
         let (source_top, target_top) = (self.source.clone(), self.target.clone());
         let plan = Plan { source_top, source, target_top, target, single_target: None };
         if self.action == Action::Move || self.options.delete {
-            aliases::refuse_nesting(&plan, self.action, self.options.dry_run).await?;
+            aliases::refuse_nesting(&plan, route, self.action, self.options.dry_run).await?;
         }
         Ok(plan)
     }

@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use dp_fs::FilePath;
+use dp_fs::{ErrorKind, FilePath, Result};
+use futures::{StreamExt, stream};
 
 use crate::collisions::Twins;
 use crate::filter::Filter;
 use crate::plan::Plan;
 use crate::remove::delete_all;
-use crate::{Observer, Outcome, Summary};
+use crate::{Observer, Outcome, Place, Summary};
 
 pub(crate) async fn prune(
-    Plan { source, target, target_top: top, .. }: &Plan,
+    Plan { source, source_top, target, target_top: top, .. }: &Plan,
     filter: &Filter,
     dry_run: bool,
     observer: &dyn Observer,
@@ -44,5 +45,29 @@ pub(crate) async fn prune(
             Err(error) => return summary.record(observer, name, Outcome::Failed(error)),
         }
     }
-    delete_all(top, &files, unwanted_folders, dry_run, observer, summary).await;
+
+    // A file may have come since the listing, or the listing may have been cut short unnoticed.
+    let source_twins = LazyLock::new(|| Twins::among(source.all_names(), source_top));
+    let look = |index: usize| is_file(source_top.join(files[index]));
+    let at_once = source_top.connection.capabilities().concurrency;
+    let looks: Vec<_> = stream::iter(0..files.len()).map(look).buffered(at_once).collect().await;
+    let mut unwanted = Vec::new();
+    for (name, is_in_source) in files.into_iter().zip(looks) {
+        match is_in_source {
+            // A source that ignores case answers for the file under its new spelling.
+            Ok(true) if source_twins.before(name).is_empty() => {
+                summary.record(observer, name, Outcome::Skipped)
+            }
+            Ok(_) => unwanted.push(name),
+            Err(error) => return summary.record(observer, name, Outcome::Failed(error)),
+        }
+    }
+    delete_all(top, &unwanted, unwanted_folders, dry_run, observer, summary).await;
+}
+
+async fn is_file(place: Place) -> Result<bool> {
+    match place.find().await {
+        Err(error) if error.kind() == ErrorKind::InvalidName => Ok(false),
+        found => Ok(found?.is_some_and(|found| found.is_file())),
+    }
 }

@@ -33,9 +33,11 @@ pub async fn remove(place: &Place, options: &Options, observer: &dyn Observer) -
         source = inspect().await?;
     }
     let (top, mut tree) = source.into_tree(place, &filter);
-    tree.files.retain(|_, metadata| !filter.is_too_young(metadata));
     tree.require_files(place, options, &filter)?;
     observer.observe(Event::Planned { files: tree.files.len() as u64, bytes: 0 });
+    for (name, _) in tree.files.extract_if(.., |_, file| filter.is_too_young(file)) {
+        summary.record(observer, &name, Outcome::Skipped);
+    }
     for error in tree.failures {
         summary.record(observer, &FilePath::ROOT, Outcome::Failed(error));
     }

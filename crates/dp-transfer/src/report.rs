@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use dp_fs::{Error, FilePath, Result};
 
 /// What became of one file. In a dry run, what would have.
@@ -9,7 +11,7 @@ pub enum Outcome {
         /// Its size.
         bytes: u64,
     },
-    /// It was unchanged, too young, or in the target already.
+    /// It was unchanged, too young, in the target already, or taken by another run.
     Skipped,
     /// It was deleted.
     Deleted,
@@ -34,6 +36,18 @@ pub enum Event<'a> {
     Spared(u64),
     /// A file is done with. Its path is relative to the top of the transfer.
     Finished(&'a FilePath, &'a Outcome),
+    /// The run, or one of its files, has begun to wait.
+    Waiting(Wait<'a>),
+}
+
+/// What a run waits for.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Wait<'a> {
+    /// Another run on this machine, with the same source and target.
+    OtherRun,
+    /// This file, which must be still for this long or be closed by its writer.
+    Settling(&'a FilePath, Duration),
 }
 
 /// Follows a transfer. Any closure that takes an [`Event`] is one.
@@ -57,11 +71,12 @@ pub struct Summary {
     pub transferred: u64,
     /// Their size.
     pub bytes: u64,
-    /// The number of files that were unchanged, too young, or in the target already.
+    /// The number of files that were [skipped](Outcome::Skipped).
     pub skipped: u64,
     /// The number of files deleted.
     pub deleted: u64,
-    /// The number of files not tried, because a login or a server had stopped working.
+    /// The number of files not tried, because a login or a server had stopped working, or the run
+    /// was stopped.
     pub untried: u64,
     /// One error for each file or folder that failed.
     pub failures: Vec<Error>,
@@ -73,9 +88,8 @@ impl Summary {
         if self.failures.is_empty() { Ok(self) } else { Err(self.failures.swap_remove(0)) }
     }
 
-    pub(crate) fn record(&mut self, observer: &dyn Observer, name: &FilePath, outcome: Outcome) {
-        tracing::debug!(%name, ?outcome);
-        observer.observe(Event::Finished(name, &outcome));
+    /// Counts one more file.
+    pub fn add(&mut self, outcome: Outcome) {
         match outcome {
             Outcome::Transferred { bytes } => {
                 self.transferred += 1;
@@ -85,5 +99,11 @@ impl Summary {
             Outcome::Deleted => self.deleted += 1,
             Outcome::Failed(error) => self.failures.push(error),
         }
+    }
+
+    pub(crate) fn record(&mut self, observer: &dyn Observer, name: &FilePath, outcome: Outcome) {
+        tracing::debug!(%name, ?outcome);
+        observer.observe(Event::Finished(name, &outcome));
+        self.add(outcome);
     }
 }

@@ -7,12 +7,45 @@ use futures::{Stream, TryStreamExt};
 
 use crate::{Event, Observer, Options, Outcome, Place, Summary, tidy};
 
+/// What a stream does to a file that has its name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum IfPresent {
+    Replace,
+    Skip,
+    Refuse,
+}
+
 /// Publishes `chunks` as the file `target`, once they have ended without an error.
 ///
 /// Of the options, `dry_run`, `no_clobber` and `fail_if_empty` apply.
 pub async fn copy_stream(
     chunks: impl Stream<Item = Result<Bytes>>,
     target: &Place,
+    options: &Options,
+    observer: &dyn Observer,
+) -> Result<Summary> {
+    let if_present = if options.no_clobber { IfPresent::Skip } else { IfPresent::Replace };
+    copy(chunks, target, if_present, options, observer).await
+}
+
+/// Like [`copy_stream`], for a stream that also ends without an error when its writer fails.
+///
+/// Since it may be a fragment, it replaces no file: that fails with [`ErrorKind::AlreadyExists`],
+/// before a byte is read.
+pub async fn copy_pipe(
+    chunks: impl Stream<Item = Result<Bytes>>,
+    target: &Place,
+    options: &Options,
+    observer: &dyn Observer,
+) -> Result<Summary> {
+    let if_present = if options.no_clobber { IfPresent::Skip } else { IfPresent::Refuse };
+    copy(chunks, target, if_present, options, observer).await
+}
+
+async fn copy(
+    chunks: impl Stream<Item = Result<Bytes>>,
+    target: &Place,
+    if_present: IfPresent,
     options: &Options,
     observer: &dyn Observer,
 ) -> Result<Summary> {
@@ -23,35 +56,62 @@ pub async fn copy_stream(
             "a stream has no name, so the target must be a file's",
         ));
     }
-    let outcome = if options.no_clobber && target.find().await?.is_some() {
-        Outcome::Skipped
-    } else if options.dry_run {
-        Outcome::Transferred { bytes: 0 }
-    } else {
-        let (stored, ()) = futures::join!(
-            store(chunks, target, options, observer),
-            tidy::tidy(&target.connection, [target.parent().path].into())
-        );
-        match stored {
-            Err(error) if options.no_clobber && error.kind() == ErrorKind::AlreadyExists => {
-                Outcome::Skipped
-            }
-            stored => Outcome::Transferred { bytes: stored? },
+    if !options.dry_run && target.connection.capabilities().real_directories {
+        tidy::tidy(&target.connection, [target.parent().path].into()).await;
+    }
+    let stored = async {
+        require_room(target, if_present).await?;
+        match options.dry_run {
+            true => Ok(0),
+            false => store(chunks, target, if_present, options, observer).await,
         }
+    };
+    let outcome = match stored.await {
+        Err(error) if if_present == IfPresent::Skip && error.kind() == ErrorKind::AlreadyExists => {
+            Outcome::Skipped
+        }
+        stored => Outcome::Transferred { bytes: stored? },
     };
     let mut summary = Summary::default();
     summary.record(observer, &FilePath::parse(target.path.name().unwrap_or_default())?, outcome);
     Ok(summary)
 }
 
+async fn require_room(target: &Place, if_present: IfPresent) -> Result<()> {
+    let found = match if_present {
+        IfPresent::Skip => target.find().await?,
+        IfPresent::Refuse => target.find_if_allowed().await?,
+        // Asked only so that a stream is not begun in vain, as with a key that is refused.
+        IfPresent::Replace => match target.find_if_allowed().await {
+            Err(error) if matches!(error.kind(), ErrorKind::Other | ErrorKind::Unsupported) => None,
+            found => found?,
+        },
+    };
+    let has_folders = target.connection.capabilities().real_directories;
+    match found {
+        Some(found) if found.is_directory() && has_folders && if_present != IfPresent::Skip => {
+            Err(target.blame("write", ErrorKind::IsADirectory))
+        }
+        Some(found) if if_present != IfPresent::Replace && (has_folders || found.is_file()) => {
+            Err(target.blame("write", ErrorKind::AlreadyExists))
+        }
+        _ => Ok(()),
+    }
+}
+
 async fn store(
     chunks: impl Stream<Item = Result<Bytes>>,
     target: &Place,
+    if_present: IfPresent,
     options: &Options,
     observer: &dyn Observer,
 ) -> Result<u64> {
+    let (connection, spares_a_file) = (&target.connection, if_present != IfPresent::Replace);
+    // Programs that watch a file server's folder expect the usual rename, so there a look must do.
+    let asks_the_server = if_present == IfPresent::Skip || connection.stores_objects();
     let mut writing = WriteOptions::new();
-    writing.if_absent = target.can_refuse_clobbering(options);
+    writing.if_absent = spares_a_file && asks_the_server && connection.capabilities().atomic_create;
+    let looks_again = spares_a_file && !writing.if_absent && !connection.settings().writes_in_place;
     let written = target.connection.upload_with(&target.path, writing, async |upload| {
         let (mut chunks, mut is_empty) = (pin!(chunks), true);
         while let Some(chunk) = chunks.try_next().await? {
@@ -59,10 +119,10 @@ async fn store(
             observer.observe(Event::Progressed(chunk.len() as u64));
             upload.send(chunk).await?;
         }
-        match is_empty && options.fail_if_empty {
-            true => Err(target.error("write", ErrorKind::NotFound, "the stream is empty")),
-            false => Ok(()),
+        if is_empty && options.fail_if_empty {
+            return Err(target.error("write", ErrorKind::NotFound, "the stream is empty"));
         }
+        if looks_again { require_room(target, if_present).await } else { Ok(()) }
     });
     let advise = |error: Error| match error.kind() {
         ErrorKind::Temporary => {

@@ -2,15 +2,22 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use dp_fs::{ByteBudget, Error, ErrorKind, FilePath, Metadata, Result};
+use dp_fs::{ByteBudget, Error, ErrorKind, FilePath, Metadata, Result, Route};
 use tokio::sync::Semaphore;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use crate::collisions::{Twins, first_of_their_twins};
-use crate::file::{FileTask, Run};
+use crate::file::FileTask;
 use crate::filter::Filter;
 use crate::plan::Plan;
+use crate::run::{Run, unless_stopped};
+use crate::settle::Settling;
+use crate::state::Lock;
 use crate::workers::Workers;
-use crate::{Action, Event, Observer, Options, Outcome, Place, Summary, prune, tidy};
+use crate::{
+    Action, Event, Observer, Options, Outcome, Place, StateFolder, Summary, Wait, prune, tidy,
+};
 
 /// A copy, move or sync, which can be run any number of times.
 ///
@@ -24,6 +31,7 @@ pub struct Transfer {
     pub(crate) target: Place,
     pub(crate) options: Options,
     observer: Arc<dyn Observer>,
+    state: StateFolder,
 }
 
 impl Transfer {
@@ -35,6 +43,7 @@ impl Transfer {
             target,
             options: Options::default(),
             observer: Arc::new(|_: Event<'_>| {}),
+            state: StateFolder::default(),
         }
     }
 
@@ -48,9 +57,35 @@ impl Transfer {
         Self { observer, ..self }
     }
 
-    /// Runs the transfer. An error means that nothing was changed; a file that fails is in the
-    /// summary. Dropping the future abandons the uploads in flight.
+    /// Keeps its lock in `state` instead of the [usual folder](StateFolder::default).
+    pub fn with_state_folder(self, state: StateFolder) -> Self {
+        Self { state, ..self }
+    }
+
+    /// Runs the transfer, after any other on this machine that has the same ends.
+    ///
+    /// An error means that nothing was changed; a file that fails is in the summary. Dropping the
+    /// future abandons the uploads in flight.
     pub async fn run(&self) -> Result<Summary> {
+        self.run_until(std::future::pending()).await
+    }
+
+    /// Like [`run`](Self::run), but gives up once `stop` has ended.
+    ///
+    /// A move whose copy is being published still deletes its source, so the next run repeats
+    /// nothing. The other files count as untried, and a sync deletes nothing more.
+    pub async fn run_until(&self, stop: impl Future<Output = ()>) -> Result<Summary> {
+        let token = CancellationToken::new();
+        let mut work = Box::pin(self.perform(&token));
+        tokio::select! {
+            biased;
+            () = stop => token.cancel(),
+            ended = &mut work => return ended,
+        }
+        work.await
+    }
+
+    async fn perform(&self, stop: &CancellationToken) -> Result<Summary> {
         if self.action != Action::Sync && (self.options.delete || self.options.checksum) {
             return Err(Error::new(
                 ErrorKind::InvalidInput,
@@ -58,41 +93,57 @@ impl Transfer {
             ));
         }
         let filter = Filter::new(&self.options)?;
-        let mut plan = self.plan(&filter).await?;
+        let route = Route::new(&self.source.connection, &self.target.connection);
+        let _lock = unless_stopped(stop, async { Ok(self.lock().await) }).await?;
+        let mut plan = unless_stopped(stop, self.plan(&filter, &route)).await?;
+        let run = self.shared_by_files(route, stop);
         let mut summary = Summary::default();
         let observer = &*self.observer;
         for error in plan.source.failures.drain(..).chain(plan.target.failures.drain(..)) {
             summary.record(observer, &FilePath::ROOT, Outcome::Failed(error));
         }
         if !self.options.dry_run {
-            tidy::tidy(&self.target.connection, self.folders_to_tidy(&plan)).await;
+            let tidy = tidy::tidy(&self.target.connection, self.folders_to_tidy(&plan));
+            stop.run_until_cancelled(tidy).await;
         }
 
-        self.transfer_files(&plan, &filter, &mut summary).await;
-        if summary.untried == 0 && !self.options.dry_run {
-            self.create_empty_folders(&plan, &mut summary).await;
-        }
-        if self.options.delete && summary.failures.is_empty() {
-            prune::prune(&plan, &filter, self.options.dry_run, observer, &mut summary).await;
-        }
+        self.transfer_files(&plan, &filter, run, &mut summary).await;
+        let conclude = async {
+            if summary.untried == 0 && !self.options.dry_run {
+                self.create_empty_folders(&plan, &mut summary).await;
+            }
+            if self.options.delete && summary.failures.is_empty() {
+                prune::prune(&plan, &filter, self.options.dry_run, observer, &mut summary).await;
+            }
+        };
+        stop.run_until_cancelled(conclude).await;
         Ok(summary)
+    }
+
+    async fn lock(&self) -> Option<Lock> {
+        if self.options.dry_run {
+            return None;
+        }
+        let ends = [&self.source, &self.target].map(|end| end.connection.identify(&end.path));
+        let waiting = || self.observer.observe(Event::Waiting(Wait::OtherRun));
+        self.state.lock([&ends[0], &ends[1]], waiting).await
     }
 
     /// A sync has seen where leftovers are. Otherwise they are looked for where this run writes.
     fn folders_to_tidy(&self, plan: &Plan) -> BTreeSet<FilePath> {
-        let keeps_parts = !self.target.connection.capabilities().real_directories;
-        if self.action == Action::Sync && plan.single_target.is_none() && !keeps_parts {
+        if (self.action == Action::Sync && plan.single_target.is_none())
+            || !self.target.connection.capabilities().real_directories
+        {
             return plan.target.untidy.clone();
         }
-        let files = plan
-            .source
+        plan.source
             .files
-            .iter()
-            .filter(|(_, file)| !keeps_parts || file.size > ByteBudget::PART_SIZE as u64);
-        files.filter_map(|(name, _)| plan.target_top.path.join(name).parent()).collect()
+            .keys()
+            .filter_map(|name| plan.target_top.path.join(name).parent())
+            .collect()
     }
 
-    async fn transfer_files(&self, plan: &Plan, filter: &Filter, summary: &mut Summary) {
+    async fn transfer_files(&self, plan: &Plan, filter: &Filter, run: Run, summary: &mut Summary) {
         let observer = &*self.observer;
         let (young, files): (Vec<_>, Vec<_>) =
             plan.source.files.iter().partition(|(_, file)| filter.is_too_young(file));
@@ -115,9 +166,10 @@ impl Transfer {
                 existing,
                 in_the_way: in_the_way.map(|(name, found)| (name.clone(), found.clone())),
                 reported: 0,
+                watch: None,
             }
         };
-        let mut workers = Workers::new(self.shared_by_files(), self.parallelism(), summary);
+        let mut workers = Workers::new(run, self.parallelism(), summary);
         let twins =
             LazyLock::new(|| Twins::among(files.iter().map(|(name, _)| *name), &self.target));
         let (first, later): (Vec<_>, Vec<_>) = {
@@ -152,7 +204,7 @@ impl Transfer {
         workers.finish().await;
     }
 
-    fn shared_by_files(&self) -> Run {
+    fn shared_by_files(&self, route: Route, stop: &CancellationToken) -> Run {
         let budget = self
             .target
             .connection
@@ -164,7 +216,11 @@ impl Transfer {
             action: self.action,
             options: self.options.clone(),
             observer: Arc::clone(&self.observer),
+            route,
+            settling: Settling::of(self.action, &self.options, &self.source),
+            listed_at: Instant::now(),
             memory: Semaphore::new(budget),
+            stop: stop.clone(),
         }
     }
 

@@ -75,6 +75,25 @@ impl Tree {
         }
     }
 
+    /// In an object store a name can be both a file and a folder, which a target may not allow. An
+    /// empty object is then only the folder's marker, and any other cannot be copied.
+    pub(crate) fn let_folders_win(&mut self, top: &Place) {
+        if top.connection.capabilities().real_directories {
+            return;
+        }
+        let paths = self.all_names().chain(&self.folders);
+        let above = paths.flat_map(|path| std::iter::successors(path.parent(), FilePath::parent));
+        let names = above.chain(self.folders.iter().cloned());
+        let both: BTreeSet<FilePath> = names.filter(|name| self.files.contains_key(name)).collect();
+        for name in both {
+            if self.files.remove(&name).is_some_and(|file| file.size > 0) {
+                let message = "a folder has the same name, and the target cannot hold both";
+                let error = top.join(&name).error("copy", ErrorKind::IsADirectory, message);
+                self.failures.push(error.with_advice("copy it by itself, under another name"));
+            }
+        }
+    }
+
     /// Whether there is such a file, taken or not.
     pub(crate) fn has(&self, name: &FilePath) -> bool {
         self.files.contains_key(name) || self.left_out.contains(name)
@@ -148,6 +167,11 @@ impl Source {
             },
             (_, Some(error)) | (Err(error), None) => Err(error),
             (Ok(None), None) => Err(place.blame(operation, ErrorKind::NotFound)),
+            // An object store's folder comes into being with its first file, which came just now.
+            (Ok(Some(_)), None) if recursive => {
+                let tree = Tree::list(place, filter).await?;
+                tree.map(Self::Tree).ok_or_else(|| place.blame(operation, ErrorKind::NotFound))
+            }
             (Ok(Some(_)), None) => Err(place
                 .error(operation, ErrorKind::InvalidInput, "it is a folder")
                 .with_advice("add -r to take all that is in it")),

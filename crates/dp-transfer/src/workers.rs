@@ -1,12 +1,15 @@
 //! Running files in parallel, and stopping when nothing more can succeed.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use dp_fs::{Error, ErrorKind, FilePath};
 use futures::FutureExt;
-use tokio::task::JoinSet;
+use tokio::task::{JoinError, JoinSet};
+use tokio::time::Instant;
 
-use crate::file::{FileTask, Run};
+use crate::file::{FileTask, Turn};
+use crate::run::Run;
 use crate::{Action, Outcome, Summary};
 
 /// After this many files in a row have used up their retries, a server is taken to be down.
@@ -15,7 +18,9 @@ const OUTAGE_STREAK: u32 = 10;
 pub(crate) struct Workers<'a> {
     run: Arc<Run>,
     limit: usize,
-    running: JoinSet<(FilePath, Outcome)>,
+    running: JoinSet<Turn>,
+    /// The files that have yet to settle, by the time of their next look.
+    waiting: BTreeMap<(Instant, FilePath), Box<FileTask>>,
     summary: &'a mut Summary,
     temporary_streak: u32,
     login_failed: bool,
@@ -27,6 +32,7 @@ impl<'a> Workers<'a> {
             run: Arc::new(run),
             limit,
             running: JoinSet::new(),
+            waiting: BTreeMap::new(),
             summary,
             temporary_streak: 0,
             login_failed: false,
@@ -37,26 +43,41 @@ impl<'a> Workers<'a> {
         self.wait_until_at_most(self.limit - 1).await;
         if self.is_hopeless() {
             // A file that is still running may show that the server is back.
-            self.finish().await;
+            self.wait_until_at_most(0).await;
         }
         if self.is_hopeless() {
             self.summary.untried += 1;
             return;
         }
         let run = Arc::clone(&self.run);
-        let mut work = Box::pin(async move { task.perform(&run).await });
+        let mut work = Box::pin(async move { task.take_turn(&run).await });
         // The listings settle most files of a sync, which takes less time than waking a thread.
         match (self.run.action == Action::Sync).then(|| (&mut work).now_or_never()).flatten() {
-            Some((name, outcome)) => {
-                self.record(&name, outcome);
+            Some(turn) => {
+                self.note(Ok(turn));
                 tokio::task::consume_budget().await;
             }
             None => drop(self.running.spawn(work)),
         }
     }
 
+    /// Waits for every file, also those that have yet to settle.
     pub(crate) async fn finish(&mut self) {
-        self.wait_until_at_most(0).await;
+        let stop = self.run.stop.clone();
+        loop {
+            let due = self.waiting.first_key_value().map(|((at, _), _)| *at);
+            let due = due.map(|at| if self.is_hopeless() { Instant::now() } else { at });
+            let next_look = tokio::time::sleep_until(due.unwrap_or_else(Instant::now));
+            tokio::select! {
+                Some(ended) = self.running.join_next() => self.note(ended),
+                _ = stop.run_until_cancelled(next_look), if due.is_some() => {
+                    if let Some((_, task)) = self.waiting.pop_first() {
+                        self.start(*task).await;
+                    }
+                }
+                else => return,
+            }
+        }
     }
 
     pub(crate) fn record(&mut self, name: &FilePath, outcome: Outcome) {
@@ -76,24 +97,26 @@ impl<'a> Workers<'a> {
     }
 
     fn is_hopeless(&self) -> bool {
-        self.login_failed || self.temporary_streak >= OUTAGE_STREAK
+        self.login_failed || self.temporary_streak >= OUTAGE_STREAK || self.run.stop.is_cancelled()
+    }
+
+    fn note(&mut self, ended: Result<Turn, JoinError>) {
+        match ended {
+            Ok(Turn::Done(name, outcome)) => self.record(&name, outcome),
+            Ok(Turn::Later(at, task)) => drop(self.waiting.insert((at, task.name.clone()), task)),
+            Ok(Turn::Stopped) => self.summary.untried += 1,
+            Err(_) => {
+                let error = Error::new(ErrorKind::Other, "a file's transfer was interrupted");
+                self.record(&FilePath::ROOT, Outcome::Failed(error));
+            }
+        }
     }
 
     async fn wait_until_at_most(&mut self, files: usize) {
         while self.running.len() > files
             && let Some(ended) = self.running.join_next().await
         {
-            let interrupted = |_| {
-                (
-                    FilePath::ROOT,
-                    Outcome::Failed(Error::new(
-                        ErrorKind::Other,
-                        "a file's transfer was interrupted",
-                    )),
-                )
-            };
-            let (name, outcome) = ended.unwrap_or_else(interrupted);
-            self.record(&name, outcome);
+            self.note(ended);
         }
     }
 }

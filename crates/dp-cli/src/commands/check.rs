@@ -6,8 +6,7 @@ use dp_transfer::Location;
 use serde_json::{Value, json};
 
 use crate::context::Context;
-use crate::failure::{Done, Failure};
-use crate::output::progress::error_to_json;
+use crate::failure::{Done, Failure, error_to_json};
 use crate::output::{print_json, print_lines};
 use crate::remotes::{Remote, url};
 
@@ -63,7 +62,7 @@ pub(super) async fn run(context: &Context, wanted: Option<String>) -> Done {
     let verdicts = match location {
         Some(Location::Url(address)) => {
             let (remote, registry) = url::remote(&address)?;
-            vec![check(&address.host, &*remote, &registry, url::path(&address)).await]
+            vec![check(&address.host, &*remote, &registry, &url::path(&address)).await]
         }
         Some(Location::Remote { name, path }) => {
             let config = context.config()?;

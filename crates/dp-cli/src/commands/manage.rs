@@ -1,19 +1,19 @@
 //! `rm` and `mkdir`.
 
 use dp_fs::ErrorKind;
-use dp_transfer::{Location, Options, Summary};
+use dp_transfer::{Event, Location, Observer, Options, Outcome};
 
 use crate::args::RemoveArgs;
 use crate::context::Context;
 use crate::failure::{Done, Failure};
-use crate::output;
-use crate::output::progress::{Progress, Verb};
+use crate::output::progress::Verb;
 
 pub(super) async fn remove(
     context: &Context,
     RemoveArgs { recursive, force, no_preserve_root, locations, selection }: RemoveArgs,
 ) -> Done {
     let options = Options { recursive, ..selection.options() };
+    let progress = context.start_progress(Verb::DELETE, options.dry_run);
     let mut places = Vec::new();
     for location in &locations {
         let place = context.open(location).await?;
@@ -24,22 +24,15 @@ pub(super) async fn remove(
         }
         places.push(place);
     }
-    let progress = Progress::start(Verb::DELETE, options.dry_run, &context.common);
-    let mut total = Summary::default();
     for place in places {
-        match dp_transfer::remove(&place, &options, &progress).await {
-            Ok(summary) => {
-                total.deleted += summary.deleted;
-                total.failures.extend(summary.failures);
+        match dp_transfer::remove(&place, &options, &*progress).await {
+            Err(error) if !(force && error.kind() == ErrorKind::NotFound) => {
+                progress.observe(Event::Finished(&place.path, &Outcome::Failed(error)))
             }
-            Err(error) if force && error.kind() == ErrorKind::NotFound => {}
-            Err(error) => {
-                output::complain(&error);
-                total.failures.push(error);
-            }
+            _ => {}
         }
     }
-    progress.finish(&total)
+    progress.finish(0)
 }
 
 pub(super) async fn mkdir(context: &Context, locations: &[Location]) -> Done {

@@ -2,6 +2,8 @@ mod check;
 mod creds;
 mod inspect;
 mod manage;
+mod put;
+mod request;
 mod streams;
 mod transfer;
 
@@ -10,34 +12,25 @@ use std::io::Write;
 use clap::CommandFactory;
 use dp_transfer::{Action, Options};
 
+use self::request::Request;
 use crate::args::{Args, Command, CopyArgs, SyncArgs};
 use crate::context::Context;
 use crate::failure::{Done, Failure};
 use crate::output;
 
 pub(crate) async fn run(command: Command, context: &Context) -> Done {
-    let copy = async |action, CopyArgs { recursive, transfer }| {
-        let options = Options { recursive, ..transfer.options() };
-        transfer::run(context, action, &transfer.source, &transfer.target, options).await
-    };
     match command {
-        Command::Cp(args) => copy(Action::Copy, args).await,
-        Command::Mv(args) => copy(Action::Move, args).await,
+        Command::Cp { copy, danger_replace } => {
+            transfer::run(context, Request { danger_replace, ..copy.request(Action::Copy) }).await
+        }
+        Command::Mv(args) => transfer::run(context, args.request(Action::Move)).await,
+        Command::Put(args) => put::run(context, args).await,
         Command::Sync(SyncArgs { delete, allow_empty_source, checksum, transfer }) => {
             let options = Options { delete, allow_empty_source, checksum, ..transfer.options() };
-            transfer::run(context, Action::Sync, &transfer.source, &transfer.target, options).await
+            let request = Request::new(Action::Sync, &transfer.source, &transfer.target, options);
+            transfer::run(context, request).await
         }
-        Command::Run { job, dry_run } => {
-            let job = context.config()?.job(&job)?;
-            transfer::run(
-                context,
-                job.action,
-                &job.from,
-                &job.to,
-                Options { dry_run, ..job.options() },
-            )
-            .await
-        }
+        Command::Run { job, dry_run } => transfer::run_job(context, &job, dry_run).await,
         Command::Ls(args) => inspect::list(context, args).await,
         Command::Stat { location } => inspect::stat(context, &location).await,
         Command::Cat { locations } => streams::cat(context, &locations).await,
@@ -52,6 +45,13 @@ pub(crate) async fn run(command: Command, context: &Context) -> Done {
             clap_complete::generate(shell, &mut Args::command(), "dp", &mut script);
             Ok(std::io::stdout().write_all(&script)?)
         }
+    }
+}
+
+impl CopyArgs {
+    fn request(&self, action: Action) -> Request<'_> {
+        let options = Options { recursive: self.recursive, ..self.transfer.options() };
+        Request::new(action, &self.transfer.source, &self.transfer.target, options)
     }
 }
 

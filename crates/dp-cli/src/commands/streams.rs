@@ -5,33 +5,27 @@ use std::io::{self, Read, Write};
 use std::time::Duration;
 
 use dp_fs::{Bytes, Error, ErrorKind};
-use dp_transfer::{Location, Options};
-use futures::Stream;
+use dp_transfer::Location;
+use futures::{Stream, StreamExt, stream};
 use tokio::sync::mpsc;
 
+use super::request::Request;
 use crate::context::Context;
 use crate::failure::{Done, Failure};
 use crate::output;
-use crate::output::progress::{Progress, Verb};
-use crate::remotes::local;
+use crate::output::progress::Verb;
+use crate::remotes::local::is_stream;
 
-const READ_SIZE: usize = 256 * 1024;
+pub(super) const READ_SIZE: usize = 256 * 1024;
 /// Ctrl-C also ends the program that feeds us, and that end must not pass for a complete file.
 const SIGNAL_GRACE: Duration = Duration::from_millis(100);
-
-pub(super) fn is_stream(location: &Location) -> bool {
-    match location {
-        Location::Local(path) => local::is_stream(path),
-        other => *other == Location::Stream,
-    }
-}
 
 pub(super) async fn cat(context: &Context, locations: &[Location]) -> Done {
     let mut failures = Vec::new();
     for location in locations {
         let place = context.open(location).await?;
         match place.connection.read(&place.path).await {
-            Ok(reader) => write_out(reader, Box::new(io::stdout())).await?,
+            Ok(reader) => write_out(None, reader, Box::new(io::stdout())).await?,
             Err(error) => {
                 output::complain(&error);
                 failures.push(error);
@@ -41,41 +35,55 @@ pub(super) async fn cat(context: &Context, locations: &[Location]) -> Done {
     Failure::after(&failures)
 }
 
-pub(super) async fn copy(
-    context: &Context,
-    source: &Location,
-    target: &Location,
-    options: &Options,
-) -> Done {
+pub(super) async fn copy(context: &Context, request: &Request<'_>) -> Done {
+    let Request { source, target, ref options, danger_replace, .. } = *request;
     if !options.include.is_empty() || !options.exclude.is_empty() || options.min_age.is_some() {
         return Err(Failure::usage("a stream is one file, so there is nothing to select from"));
+    }
+    if options.settle.is_some_and(|period| !period.is_zero()) {
+        return Err(Failure::usage("--settle needs a file at both ends"));
     }
     match (is_stream(source), is_stream(target)) {
         (true, true) => Err(Failure::usage("the source and the target are both streams")),
         (true, false) => {
+            let progress = context.start_progress(Verb::COPY, options.dry_run);
             let target = context.open(target).await?;
-            let progress = Progress::start(Verb::COPY, options.dry_run, &context.common);
-            progress.finish(
-                &dp_transfer::copy_stream(read_in(source.clone()), &target, options, &progress)
-                    .await?,
-            )
+            // Not a byte is read until the stream is polled.
+            let chunks = stream::once(async { read_in(source.clone()) }).flatten();
+            let copied = match danger_replace {
+                true => dp_transfer::copy_stream(chunks, &target, options, &*progress).await,
+                false => dp_transfer::copy_pipe(chunks, &target, options, &*progress).await,
+            };
+            progress.finish(copied.map_err(advise_put)?.untried)
         }
         (false, _) => {
             let source = context.open(source).await?;
-            let reader = source.connection.read(&source.path).await?;
+            let mut reader = source.connection.read(&source.path).await?;
+            // A stated size may be wrong, so only a byte shows that there are any.
+            let first = reader.chunk().await?;
             match target {
-                _ if options.fail_if_empty && reader.metadata().size == 0 => {
+                _ if options.fail_if_empty && first.is_none() => {
                     Err(Error::new(ErrorKind::NotFound, "it is empty")
                         .during("copy", &source.path)
                         .into())
                 }
                 _ if options.dry_run => Ok(()),
                 Location::Local(path) => {
-                    write_out(reader, Box::new(File::options().append(true).open(path)?)).await
+                    write_out(first, reader, Box::new(File::options().append(true).open(path)?))
+                        .await
                 }
-                _ => write_out(reader, Box::new(io::stdout())).await,
+                _ => write_out(first, reader, Box::new(io::stdout())).await,
             }
         }
+    }
+}
+
+fn advise_put(error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::AlreadyExists => error.with_advice(
+            "a pipe whose writer failed looks complete, so it replaces no file; use `dp put TARGET -- COMMAND`, which publishes only if the command succeeds, or add --danger-replace",
+        ),
+        _ => error,
     }
 }
 
@@ -110,15 +118,17 @@ fn read_in(source: Location) -> impl Stream<Item = dp_fs::Result<Bytes>> + Send 
             let _ = sender.blocking_send(Err(Error::from(error).during("read", &source)));
         }
     });
-    futures::stream::unfold(receiver, |mut receiver| async {
-        Some((receiver.recv().await?, receiver))
-    })
+    stream::unfold(receiver, |mut receiver| async { Some((receiver.recv().await?, receiver)) })
 }
 
-async fn write_out(mut reader: dp_fs::Reader, mut out: Box<dyn Write + Send>) -> Done {
+async fn write_out(
+    first: Option<Bytes>,
+    mut reader: dp_fs::Reader,
+    mut out: Box<dyn Write + Send>,
+) -> Done {
     let (sender, mut receiver) = mpsc::channel::<Bytes>(2);
     let writer = tokio::task::spawn_blocking(move || {
-        std::iter::from_fn(|| receiver.blocking_recv())
+        (first.into_iter().chain(std::iter::from_fn(|| receiver.blocking_recv())))
             .try_for_each(|chunk| out.write_all(&chunk))?;
         out.flush()
     });

@@ -1,11 +1,13 @@
 //! Data goes to standard output, and everything else to standard error. No text from a server
 //! reaches either with its control characters.
 
+pub(crate) mod ending;
 pub(crate) mod progress;
 
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use dp_fs::printable;
@@ -14,6 +16,8 @@ use serde_json::Value;
 
 /// Hidden until a transfer shows it. Messages are printed above it.
 static BAR: LazyLock<ProgressBar> = LazyLock::new(ProgressBar::hidden);
+
+static HAS_PRINTED_JSON: AtomicBool = AtomicBool::new(false);
 
 pub(crate) fn note(message: impl Display) {
     let line = format!("{}\n", printable(&message.to_string()));
@@ -32,6 +36,7 @@ pub(crate) fn print_lines(lines: impl IntoIterator<Item = impl Display>) -> io::
 }
 
 pub(crate) fn print_json(value: &Value) -> io::Result<()> {
+    HAS_PRINTED_JSON.store(true, Relaxed);
     let mut text = String::new();
     // JSON itself escapes only the first 32 control characters.
     for c in format!("{value:#}").chars() {

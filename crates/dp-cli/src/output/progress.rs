@@ -1,17 +1,16 @@
 //! Showing a transfer: a bar while it runs, each failure at once, and a summary at its end.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use dp_fs::Error;
-use dp_transfer::{Event, Observer, Outcome, Summary};
+use dp_transfer::{Event, Observer, Outcome, Summary, Wait};
 use indicatif::{HumanBytes, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
 
-use super::{BAR, complain, note, print_json, print_lines};
+use super::{BAR, complain, note, print_lines};
 use crate::args::Common;
-use crate::failure::{Done, Failure};
+use crate::failure::{Done, Failure, error_to_json};
 
 const KNOWN_SIZE: &str = "{wide_bar} {bytes}/{total_bytes}  {msg}  {bytes_per_sec}  {eta} left";
 const UNKNOWN_SIZE: &str = "{spinner} {bytes}  {bytes_per_sec}  {elapsed}";
@@ -35,8 +34,24 @@ pub(crate) struct Progress {
     started: Instant,
     planned: AtomicU64,
     finished: AtomicU64,
+    has_told_of_settling: AtomicBool,
+    /// Kept here, since a transfer that is cut short returns no summary.
+    record: Mutex<Record>,
+}
+
+#[derive(Default)]
+struct Record {
+    summary: Summary,
     /// Kept only where they are printed at the end.
-    changes: Mutex<Vec<(Verb, String)>>,
+    changes: Vec<(Verb, String)>,
+}
+
+impl Record {
+    /// Files finish in any order. Deletions come last, as they do in a sync.
+    fn sorted_changes(&mut self) -> &[(Verb, String)] {
+        self.changes.sort_by_cached_key(|(verb, name)| (verb.0 == Verb::DELETE.0, name.clone()));
+        &self.changes
+    }
 }
 
 impl Progress {
@@ -50,37 +65,46 @@ impl Progress {
             }
         }
         let Common { json, quiet, verbose, .. } = *common;
-        let (planned, finished, changes) = Default::default();
+        Self { json, quiet, verbose, ..Self::unseen(verb, dry_run) }
+    }
+
+    /// That of a run which has shown nothing.
+    pub(crate) fn unseen(verb: Verb, dry_run: bool) -> Self {
+        let (planned, finished, has_told_of_settling, record) = Default::default();
         Self {
             verb,
             dry_run,
-            json,
-            quiet,
-            verbose,
+            json: false,
+            quiet: true,
+            verbose: false,
             started: Instant::now(),
             planned,
             finished,
-            changes,
+            has_told_of_settling,
+            record,
         }
     }
 
-    /// Prints the summary, and fails if any file did.
-    pub(crate) fn finish(&self, summary: &Summary) -> Done {
+    /// Prints the summary in words, and fails if any file did.
+    pub(crate) fn finish(&self, untried: u64) -> Done {
         BAR.finish_and_clear();
-        let mut changes = self.changes.lock().unwrap_or_else(PoisonError::into_inner);
-        // Files finish in any order. Deletions come last, as they do in a sync.
-        changes.sort_by_cached_key(|(verb, name)| (verb.0 == Verb::DELETE.0, name.clone()));
-        let printed = match self.json {
-            true => print_json(&self.to_json(summary, &changes)),
-            false => {
-                print_lines(changes.iter().map(|(verb, name)| format!("would {} {name}", verb.0)))
-            }
-        };
-        if !self.quiet || !summary.failures.is_empty() {
-            note(self.in_words(summary));
+        let mut record = self.record();
+        record.summary.untried = untried;
+        let changes = record.sorted_changes().iter().filter(|_| !self.json);
+        let printed = print_lines(changes.map(|(verb, name)| format!("would {} {name}", verb.0)));
+        if !self.quiet || !record.summary.failures.is_empty() {
+            note(self.in_words(&record.summary));
         }
-        Failure::after(&summary.failures)?;
+        Failure::after(&record.summary.failures)?;
         Ok(printed?)
+    }
+
+    pub(crate) fn has_transferred(&self) -> bool {
+        self.record().summary.transferred > 0
+    }
+
+    fn record(&self) -> MutexGuard<'_, Record> {
+        self.record.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn in_words(&self, summary: &Summary) -> String {
@@ -107,7 +131,13 @@ impl Progress {
         format!("{} in {:.1} s", parts.join(", "), self.started.elapsed().as_secs_f64())
     }
 
-    fn to_json(&self, summary: &Summary, changes: &[(Verb, String)]) -> Value {
+    /// What has happened so far.
+    pub(crate) fn to_json(&self) -> Value {
+        let mut record = self.record();
+        let changes = record.sorted_changes().iter();
+        let files: Value =
+            changes.map(|(verb, name)| json!({"action": verb.0, "path": name})).collect();
+        let summary = &record.summary;
         json!({
             "dry_run": self.dry_run,
             "transferred": summary.transferred,
@@ -116,7 +146,7 @@ impl Progress {
             "deleted": summary.deleted,
             "untried": summary.untried,
             "seconds": self.started.elapsed().as_secs_f64(),
-            "files": changes.iter().map(|(verb, name)| json!({"action": verb.0, "path": name})).collect::<Value>(),
+            "files": files,
             "failures": summary.failures.iter().map(error_to_json).collect::<Value>(),
         })
     }
@@ -126,7 +156,7 @@ impl Progress {
             note(format_args!("{} {name}", verb.1));
         }
         if self.json || self.dry_run {
-            self.changes.lock().unwrap_or_else(PoisonError::into_inner).push((verb, name));
+            self.record().changes.push((verb, name));
         }
     }
 
@@ -160,22 +190,25 @@ impl Observer for Progress {
                     Outcome::Failed(error) => complain(error),
                     _ => {}
                 }
+                self.record().summary.add(outcome.clone());
+            }
+            Event::Waiting(Wait::OtherRun) => {
+                complain("waiting for another run with the same source and target")
+            }
+            Event::Waiting(Wait::Settling(name, period))
+                if !self.quiet
+                    && (!self.has_told_of_settling.swap(true, Relaxed) || self.verbose) =>
+            {
+                let period = humantime::format_duration(period);
+                note(format_args!(
+                    "waiting for `{name}` to settle: a file is taken once its writer has closed it, or it has been still for {period} (--settle)"
+                ));
             }
             _ => {}
         }
     }
 }
 
-impl Drop for Progress {
-    fn drop(&mut self) {
-        BAR.finish_and_clear();
-    }
-}
-
 fn set_style(template: &str) {
     BAR.set_style(ProgressStyle::with_template(template).expect("our templates are valid"));
-}
-
-pub(crate) fn error_to_json(error: &Error) -> Value {
-    json!({"kind": format!("{:?}", error.kind()), "path": error.path(), "message": error.to_string()})
 }

@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use dp_fs::FilePath;
+use dp_transfer::Location;
 
 use crate::failure::Failure;
 
@@ -30,8 +31,9 @@ pub(crate) fn split(path: &Path) -> Result<(PathBuf, FilePath), Failure> {
     Ok((top, FilePath::parse(&format!("/{}", names.join("/"))).map_err(Failure::usage)?))
 }
 
-/// Whether `path` is a pipe or a device, which is read or written as a stream.
-pub(crate) fn is_stream(path: &Path) -> bool {
+/// Whether it is `-`, a pipe or a device, which is read or written as a stream.
+pub(crate) fn is_stream(location: &Location) -> bool {
+    let Location::Local(path) = location else { return *location == Location::Stream };
     let is_ours = ["/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd"]
         .iter()
         .any(|ours| path.starts_with(ours));

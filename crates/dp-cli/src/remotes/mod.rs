@@ -17,6 +17,9 @@ pub(crate) trait Remote: FileSystemDefinition {
     /// The same remote, reporting the first fault that it meets.
     fn without_retries(&self) -> Box<dyn Remote>;
 
+    /// The same remote, waiting out a rotation even at its first login.
+    fn known_to_work(&self) -> Box<dyn Remote>;
+
     fn default_token_file(&mut self, _path: &dyn Fn() -> Option<PathBuf>) {}
 
     /// Signs in with the browser and gives the token's file, if this type of remote does that.
@@ -47,6 +50,10 @@ macro_rules! remote_types {
 
             fn without_retries(&self) -> Box<dyn Remote> {
                 Box::new(Self { retries: Some(0), ..self.clone() })
+            }
+
+            fn known_to_work(&self) -> Box<dyn Remote> {
+                Box::new(Self { has_worked: true, ..self.clone() })
             }
 
             $(remote_types!(@$extras);)?
@@ -88,6 +95,10 @@ impl Remote for dp_fs::LocalDefinition {
     }
 
     fn without_retries(&self) -> Box<dyn Remote> {
+        Box::new(self.clone())
+    }
+
+    fn known_to_work(&self) -> Box<dyn Remote> {
         Box::new(self.clone())
     }
 }

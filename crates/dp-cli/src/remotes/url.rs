@@ -69,11 +69,13 @@ fn unusable(scheme: &str) -> Failure {
 }
 
 /// As for OpenSSH's own `sftp`, a path starts at the login folder unless a second `/` precedes it.
-pub(crate) fn path(url: &Url) -> &str {
+pub(crate) fn path(url: &Url) -> String {
     match url.scheme.as_str() {
-        "sftp" if url.path == "~" => "",
-        "sftp" => url.path.strip_prefix("~/").unwrap_or(&url.path),
-        _ => &url.path,
+        "sftp" if url.path == "~" => String::new(),
+        "sftp" => url.path.strip_prefix("~/").unwrap_or(&url.path).to_owned(),
+        // With the slash that ends the bucket's name, a key's own leading slash shows as doubled.
+        scheme if scheme.starts_with("s3") && url.path.starts_with('/') => format!("/{}", url.path),
+        _ => url.path.clone(),
     }
 }
 

@@ -44,7 +44,7 @@ fn serves_every_command(user: &User) -> String {
     dp("sync remote:in remote:copy", "copied 0 files");
     assert_eq!(dp("cat remote:copy/changed", ""), "other");
 
-    dp("mv -r remote:copy back", "moved 3 files");
+    dp("mv -r --settle 0 remote:copy back", "moved 3 files");
     assert!(tree(&user.path("back")) == tree(&user.path("out")));
     dp("rm -r remote:in remote:copy", "deleted 3 files");
     assert_eq!(dp("ls remote:", ""), "");
@@ -66,7 +66,7 @@ fn ftp_serves_every_command(kind: FtpKind) {
     for (link, to) in [("kept/latest", "v2"), ("tree/link", "../kept")] {
         symlink(to, server.home().join(link)).unwrap();
     }
-    user.run("mv remote:kept/latest remote:kept/v2").ok();
+    user.run("mv --settle 0 remote:kept/latest remote:kept/v2").ok();
     user.run("rm -r remote:tree").ok();
     assert_eq!(Vec::from_iter(tree(server.home())), [("kept/v2".to_owned(), b"bytes".to_vec())]);
 
@@ -128,6 +128,7 @@ fn signs_in_and_serves_every_command<S: Service>(kind: &str) {
     server.authority().expire_tokens();
     let output = serves_every_command(&user);
     server.state().put("folder/.dp-old-00000000010000000000000000.set aside", "old");
+    server.state().put("folder/.dp-part-00000000010000000000000000", "never published");
     user.run("cp out/changed remote:folder/").ok();
     assert_eq!(user.run("ls remote:folder").ok().out, "changed\nset aside\n");
 

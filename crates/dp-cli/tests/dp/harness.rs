@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
@@ -121,6 +121,13 @@ pub(crate) fn finish(child: Child) -> Ran {
 
 pub(crate) fn feed(child: &mut Child, bytes: &[u8]) {
     child.stdin.as_mut().unwrap().write_all(bytes).unwrap();
+}
+
+/// Reads standard error up to a line with `message`.
+#[track_caller]
+pub(crate) fn await_message(child: &mut Child, message: &str) {
+    let mut lines = BufReader::with_capacity(1, child.stderr.as_mut().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains(message)), "it never said {message:?}");
 }
 
 impl From<Output> for Ran {

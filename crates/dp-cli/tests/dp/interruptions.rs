@@ -16,7 +16,7 @@ fn interrupt_upload(
     (signal, code): (Signal, i32),
     has_begun: impl FnMut() -> bool,
 ) {
-    let mut upload: Child = user.start(&format!("cp - {target}"));
+    let mut upload: Child = user.start(&format!("cp --danger-replace - {target}"));
     feed(&mut upload, &pattern(1, 30_000_000));
     wait_until(has_begun);
     kill_process(Pid::from_child(&upload), signal).unwrap();

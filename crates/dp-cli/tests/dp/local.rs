@@ -79,7 +79,7 @@ fn cp_mv_sync_rm_and_mkdir_do_as_their_flags_say() {
 fn a_pipe_is_copied_and_a_link_is_written_through() {
     let user = with_files();
     symlink("out/a.csv", user.path("link")).unwrap();
-    let mut piping = user.start("cp - link");
+    let mut piping = user.start("cp --danger-replace - link");
     feed(&mut piping, b"piped");
     finish(piping).fails(0, "copied 1 file (5 B)");
     user.run("cp --fail-if-empty - link").fails(3, "the stream is empty");

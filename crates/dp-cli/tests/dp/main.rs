@@ -8,6 +8,7 @@ mod connectors;
 mod creds;
 mod cron_job;
 mod definitions;
+mod endings;
 #[cfg(all(target_os = "linux", feature = "dropbox", feature = "ftp", feature = "gdrive"))]
 #[cfg(all(feature = "hdfs", feature = "s3", feature = "sftp", feature = "vault"))]
 mod faults;
@@ -16,6 +17,9 @@ mod interruptions;
 mod leaks;
 mod local;
 mod manual;
+mod moves;
+mod objects;
+mod put;
 mod request_counts;
 mod rotation;
 mod sftp_and_s3;

@@ -5,6 +5,7 @@ mod broken_streams;
 mod copy;
 mod locations;
 mod moving;
+mod neighbours;
 mod sync;
 
 use std::time::{Duration, UNIX_EPOCH};

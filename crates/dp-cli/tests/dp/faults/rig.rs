@@ -120,6 +120,7 @@ impl Client {
             recursive: job.form == Form::Tree,
             delete: job.form == Form::Tree && job.action == Action::Sync,
             no_clobber: job.form == Form::NewFile,
+            settle: Some(Duration::ZERO),
             ..Options::default()
         };
         let run = async {

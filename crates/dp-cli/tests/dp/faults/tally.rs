@@ -66,7 +66,7 @@ impl Tally {
     pub(super) fn record_leftovers(&mut self, sides: &Sides) {
         for name in sides.iter().flat_map(BTreeMap::keys) {
             // A server that is out of reach cannot be asked to delete them.
-            match name.contains("/.dp-part-") || name.contains("/.dp-probe-") {
+            match name.contains("/.dp-part-") || name.contains("/.dp-taken-") {
                 true => self.leftovers += 1,
                 false => self.faults.push(format!("{name} should not be there")),
             }

@@ -1,0 +1,38 @@
+//! The last words of a command, however it ends.
+
+use std::io;
+use std::process::ExitCode;
+use std::sync::atomic::Ordering::Relaxed;
+
+use serde_json::{Value, json};
+
+use super::progress::{Progress, Verb};
+use super::{BAR, HAS_PRINTED_JSON, complain, print_json};
+use crate::args::Json;
+use crate::failure::{Done, Failure};
+
+pub(crate) fn end(mut outcome: Done, json: Json, progress: Option<&Progress>) -> ExitCode {
+    BAR.finish_and_clear();
+    let failure = outcome.as_ref().err();
+    let report = match json {
+        Json::Summary => Some(progress.unwrap_or(&Progress::unseen(Verb::COPY, false)).to_json()),
+        Json::Answer if failure.is_some() && !HAS_PRINTED_JSON.load(Relaxed) => {
+            Some(json!({"failures": []}))
+        }
+        Json::Answer | Json::None => None,
+    };
+    if let Some(Err(error)) = report.map(|report| print_report(report, failure)) {
+        outcome = outcome.and(Err(error.into()));
+    }
+    let Err(failure) = outcome else { return ExitCode::SUCCESS };
+    failure.message().into_iter().for_each(complain);
+    failure.code.into()
+}
+
+fn print_report(mut report: Value, failure: Option<&Failure>) -> io::Result<()> {
+    report["exit_code"] = failure.map_or(0, |failure| failure.code).into();
+    if let Some(failures) = report["failures"].as_array_mut() {
+        failures.extend(failure.and_then(Failure::to_json));
+    }
+    print_json(&report)
+}

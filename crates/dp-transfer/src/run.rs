@@ -1,0 +1,40 @@
+//! What the files of one run share.
+
+use std::sync::Arc;
+
+use dp_fs::{Error, ErrorKind, Result, Route};
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::settle::Settling;
+use crate::{Action, Observer, Options};
+
+pub(crate) struct Run {
+    pub(crate) action: Action,
+    pub(crate) options: Options,
+    pub(crate) observer: Arc<dyn Observer>,
+    pub(crate) route: Route,
+    pub(crate) settling: Option<Settling>,
+    pub(crate) listed_at: Instant,
+    /// Admits as many files as the byte budget has a part for.
+    pub(crate) memory: Semaphore,
+    pub(crate) stop: CancellationToken,
+}
+
+impl Run {
+    pub(crate) async fn unless_stopped<T>(
+        &self,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        unless_stopped(&self.stop, work).await
+    }
+}
+
+pub(crate) async fn unless_stopped<T>(
+    stop: &CancellationToken,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let stopped = || Err(Error::new(ErrorKind::Closed, "the transfer was stopped"));
+    stop.run_until_cancelled(work).await.unwrap_or_else(stopped)
+}

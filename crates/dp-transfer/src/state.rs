@@ -1,0 +1,116 @@
+//! What runs on one machine keep for each other. Losing it costs time, and never a file.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use etcetera::BaseStrategy;
+use sha2::{Digest, Sha256};
+
+const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// The folder in which runs exclude each other and note which jobs have worked.
+///
+/// It is private to the user, and holds only empty files that are named by a hash. Where it cannot
+/// be written, transfers work without it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StateFolder(Option<PathBuf>);
+
+impl StateFolder {
+    /// The variable that names the default folder.
+    pub const VARIABLE: &str = "DP_STATE_DIR";
+
+    /// The folder at `path`, which is created when it is needed.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self(Some(path.into()))
+    }
+
+    /// Whether [`record_that_worked`](Self::record_that_worked) was told of `job`.
+    pub fn has_worked(&self, job: &str) -> bool {
+        self.file("worked", &[job]).is_some_and(|file| file.exists())
+    }
+
+    /// Notes that the logins of `job` have worked. The name can be any text.
+    pub fn record_that_worked(&self, job: &str) {
+        if let Some(Err(error)) = self.file("worked", &[job]).map(|file| create(&file)) {
+            tracing::debug!(%error, "the state folder cannot be written");
+        }
+    }
+
+    /// Waits until no other run with these `ends` goes on, and calls `waiting` once if one does.
+    pub(crate) async fn lock(&self, ends: [&str; 2], waiting: impl FnOnce()) -> Option<Lock> {
+        let (path, mut waiting) = (self.file("locks", &ends)?, Some(waiting));
+        loop {
+            match Lock::try_take(&path) {
+                Ok(Some(lock)) => return Some(lock),
+                Ok(None) => waiting.take().into_iter().for_each(|tell| tell()),
+                Err(error) => {
+                    tracing::debug!(%error, "the state folder cannot be written");
+                    return None;
+                }
+            }
+            tokio::time::sleep(LOCK_POLL_INTERVAL).await;
+        }
+    }
+
+    fn file(&self, kind: &str, names: &[&str]) -> Option<PathBuf> {
+        let hash = hex::encode(Sha256::digest(names.join("\0")));
+        Some(self.0.as_ref()?.join(kind).join(hash))
+    }
+}
+
+impl Default for StateFolder {
+    /// The folder in [`VARIABLE`](Self::VARIABLE), or else `dp` in the user's state folder.
+    fn default() -> Self {
+        let named = std::env::var_os(Self::VARIABLE).filter(|path| !path.is_empty());
+        Self(named.map(PathBuf::from).or_else(|| {
+            let folders = etcetera::choose_base_strategy().ok()?;
+            Some(folders.state_dir().unwrap_or_else(|| folders.cache_dir()).join("dp"))
+                .filter(|path| path.is_absolute())
+        }))
+    }
+}
+
+/// The system ends it with its process, however that ends.
+pub(crate) struct Lock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Lock {
+    fn try_take(path: &Path) -> io::Result<Option<Self>> {
+        let file = create(path)?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            Err(TryLockError::Error(error)) => return Err(error),
+        }
+        // The run before us may have removed the file since we opened it.
+        #[cfg(unix)]
+        if std::os::unix::fs::MetadataExt::nlink(&file.metadata()?) == 0 {
+            return Ok(None);
+        }
+        Ok(Some(Self { path: path.to_owned(), _file: file }))
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Otherwise a file would stay for each pair of paths that was ever copied.
+        if cfg!(unix) {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
+fn create(path: &Path) -> io::Result<File> {
+    let (mut folders, mut file) = (DirBuilder::new(), File::options());
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+        std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+    }
+    folders.recursive(true).create(path.parent().unwrap_or(path))?;
+    file.create(true).append(true).open(path)
+}
