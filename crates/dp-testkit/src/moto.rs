@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::process::{RunFolder, ServerProcess};
 use crate::tools::{MOTO, interpreter};
 
-/// Secrets Manager, SSM, KMS and STS on `127.0.0.1`. At first it accepts any keys.
+/// Secrets Manager, SSM, KMS, STS and S3 on `127.0.0.1`. At first it accepts any keys.
 #[derive(Debug)]
 pub struct Moto {
     process: ServerProcess,
@@ -74,6 +74,14 @@ impl Moto {
     pub fn post_form(&self, service: &str, form: &str) -> String {
         let request = self.request(service, "application/x-www-form-urlencoded").with_body(form);
         send(request).expect("moto accepts the form")
+    }
+
+    /// Creates the bucket, or stores the object, at `/BUCKET` or `/BUCKET/KEY`. Unlike MinIO and
+    /// like AWS, moto holds `a//b`, and a key that is also the folder of others.
+    pub fn put(&self, path: &str, body: &str) {
+        let request = minreq::put(format!("{}{path}", self.endpoint()));
+        let request = request.with_header("Content-Type", "text/plain").with_body(body);
+        send(request.with_timeout(60)).expect("moto stores it");
     }
 
     /// From now on checks signatures and IAM policies, so the calls above no longer work.

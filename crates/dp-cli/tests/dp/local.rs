@@ -82,7 +82,7 @@ fn a_pipe_is_copied_and_a_link_is_written_through() {
     let mut piping = user.start("cp --danger-replace - link");
     feed(&mut piping, b"piped");
     finish(piping).fails(0, "copied 1 file (5 B)");
-    user.run("cp --fail-if-empty - link").fails(3, "the stream is empty");
+    user.run("cp --fail-if-empty --danger-replace - link").fails(3, "the stream is empty");
     user.run("cp --no-clobber - link").fails(0, "skipped 1");
     assert!(
         user.path("link").is_symlink() && fs::read(user.path("out/a.csv")).unwrap() == b"piped"

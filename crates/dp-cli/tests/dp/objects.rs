@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
-use dp_testkit::{Minio, SftpServer, pattern, wrong_clock};
+use dp_testkit::{Minio, Moto, SftpServer, pattern, wrong_clock};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -12,7 +12,9 @@ const HEADERS: &str = "Content-Type=text/x-feed;Content-Encoding=gzip;Cache-Cont
                        Content-Disposition=attachment;Content-Language=de;wrapped-key=c2VjcmV0";
 
 fn mc(minio: &Minio, arguments: &[&str]) -> Value {
-    run(minio.client().mc().arg("--json").args(arguments)).ok().json()
+    // `stat` also describes the keys that only start with the given one.
+    let printed = run(minio.client().mc().arg("--json").args(arguments)).ok().out;
+    serde_json::from_str(printed.lines().next().unwrap()).unwrap()
 }
 
 /// Stores `size` bytes with every kind of attribute, and returns those.
@@ -146,17 +148,28 @@ fn a_path_is_never_tidied_into_another_minio_key() {
 }
 
 #[test]
-#[ignore = "needs MinIO: cargo xtask test"]
-fn an_empty_minio_object_with_a_folders_name_does_not_hide_the_folder() {
-    let user = User::new();
-    let minio = user.add_lake();
-    for (key, content) in [("data/t/part-0", "rows"), ("data/t", ""), ("data/_SUCCESS", "")] {
-        minio.put(key, content);
+#[ignore = "needs moto: cargo xtask test"]
+fn a_moto_object_with_a_folders_name_does_not_hide_the_folder() {
+    let (user, moto) = (User::new(), Moto::start());
+    let settings = format!(
+        "type = 's3'\nbucket = 'lake'\nregion = 'us-east-1'\nendpoint = '{}'",
+        moto.endpoint()
+    );
+    user.add_remote("lake", &settings, &s3_login("any", "any"));
+    for (key, content) in [("", ""), ("/data/t/part-0", "rows"), ("/data/t", ""), ("/data/_OK", "")]
+    {
+        moto.put(&format!("/lake{key}"), content);
     }
     user.run("sync lake:data in").ok();
-    let expected = [("_SUCCESS".to_owned(), Vec::new()), ("t/part-0".to_owned(), b"rows".to_vec())];
-    assert_eq!(tree(&user.path("in")), expected.into());
+    let expected = [("_OK".to_owned(), Vec::new()), ("t/part-0".to_owned(), b"rows".to_vec())];
+    assert_eq!(tree(&user.path("in")), expected.clone().into());
     user.run("sync --delete lake:data in").fails(0, "copied 0 files (0 B), skipped 2");
+    assert_eq!(user.run("stat --json lake:data/t/").ok().json()["type"], "directory");
+
+    moto.put("/lake/data/t", "no marker");
+    user.run("mv -r lake:data moved").fails(1, "a folder has the same name");
+    assert_eq!(tree(&user.path("moved")), expected.into());
+    assert_eq!(user.run("cat lake:data/t").ok().out, "no marker");
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn on_minio_and_openssh_only_a_command_that_succeeds_replaces_a_file() {
     assert_eq!((minio.incomplete_uploads(), tree(&partner.home().join("backups")).len()), (0, 1));
 
     user.set_login("lake", &s3_login("etl", "another-secret"));
-    run(&mut put(&user, "lake:other", "touch ran")).fails(4, "lake:");
+    run(&mut put(&user, "lake:other", "touch ran")).fails(4, "cannot log in");
     assert!(!user.path("ran").exists());
 }
 

@@ -43,14 +43,19 @@ async fn a_pipe_says_that_it_must_be_sent_again_and_leaves_the_old_file() {
 
 #[tokio::test]
 async fn a_probe_whose_writing_had_no_clear_outcome_is_deleted() {
-    let ((_, source), (server, target)) = (server().await, server().await);
+    let ((source_server, source), (target_server, target)) = (server().await, server().await);
     fill(&source, &["file"]).await;
     fill(&target, &["file"]).await;
-    server.script(|moment, asked| match moment == Moment::After && asked.starts_with("rename") {
-        true => Err(Error::new(ErrorKind::Other, "no clear answer")),
-        false => Ok(()),
-    });
-    let moved = run(Action::Move, (&source, "file"), (&target, "file"), Options::default());
+    for server in [&source_server, &target_server] {
+        server.script(|moment, asked| {
+            match moment == Moment::After && asked.starts_with("create") {
+                true => Err(Error::new(ErrorKind::Other, "no clear answer")),
+                false => Ok(()),
+            }
+        });
+    }
+    let options = Options { settle: Some(Duration::ZERO), ..Options::default() };
+    let moved = run(Action::Move, (&source, "file"), (&target, "file"), options);
     assert_eq!(counts(moved.await), (0, 0, 0, 1));
-    assert_eq!(server.file_names(), ["file"]);
+    assert_eq!([source_server.file_names(), target_server.file_names()], [["file"], ["file"]]);
 }

@@ -156,25 +156,29 @@ async fn a_download_that_is_cut_short_resumes_whatever_the_verdict() {
     for verdict in ["226 Done", "150 0.1 seconds", "426 Lost", "426 Lost\r\n226 Closed"] {
         let is_first = AtomicBool::new(true);
         let server = Scripted::on("RETR", move |peer| match is_first.swap(false, SeqCst) {
-            true => peer.download(b"o", verdict),
+            true => peer.download(b"ol", verdict),
             false => peer.obey("RETR"),
         });
         assert_eq!(server.connect().await.read_bytes("file").await.unwrap(), "old");
-        assert_eq!(server.count("REST 1"), 1);
+        // An end that the server confirms is checked by asking for its last byte again.
+        assert_eq!(server.count(if verdict == "226 Done" { "REST 1" } else { "REST 2" }), 1);
     }
 }
 
 #[tokio::test]
-async fn a_download_of_the_wrong_length_is_an_error() {
-    let scripts: [(Script, ErrorKind); 3] = [
-        (|peer| peer.download(b"", "226 Done"), ErrorKind::Temporary),
-        (|peer| peer.download(b"older", "226 Done"), ErrorKind::Changed),
-        (|peer| pour(peer, b"endless"), ErrorKind::Changed),
-    ];
-    for (script, kind) in scripts {
-        let server = Scripted::on("RETR", script);
-        assert_eq!(server.connect().await.read_bytes("file").await.unwrap_err().kind(), kind);
-    }
+async fn a_download_that_stays_empty_or_outgrows_a_changing_file_is_an_error() {
+    let server = Scripted::on("RETR", |peer| peer.download(b"", "226 Done"));
+    let error = server.connect().await.read_bytes("file").await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Temporary);
+
+    let is_growing = AtomicBool::new(false);
+    let server = Scripted::start(move |peer, verb| match verb {
+        "SIZE" if is_growing.load(SeqCst) => peer.say("213 4"),
+        "RETR" => (is_growing.store(true, SeqCst), pour(peer, b"endless")).1,
+        _ => peer.obey(verb),
+    });
+    let error = server.connect().await.read_bytes("file").await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Changed);
 }
 
 /// Sends `piece` over the data connection until the client hangs up.
