@@ -28,12 +28,14 @@ macro_rules! described {
         let class = reply.storage_class.as_ref().map(ToString::to_string);
         attributes.storage_class = class.filter(|class| class != "STANDARD");
         attributes.encryption =
-            reply.server_side_encryption.as_ref().map(|algorithm| dp_fs::Encryption {
-                bucket: $session.global_bucket_name($bucket),
-                algorithm: algorithm.to_string(),
-                key_id: reply.ssekms_key_id.clone(),
-                uses_bucket_key: reply.bucket_key_enabled,
-            });
+            (reply.server_side_encryption.as_ref().zip(reply.ssekms_key_id.clone())).map(
+                |(algorithm, key_id)| dp_fs::Encryption {
+                    bucket: $session.global_bucket_name($bucket),
+                    algorithm: algorithm.to_string(),
+                    key_id,
+                    uses_bucket_key: reply.bucket_key_enabled,
+                },
+            );
         crate::object::describe($size, reply.last_modified, reply.e_tag(), reply.metadata())
             .map(|metadata| metadata.with_attributes(attributes))
     }};
@@ -56,7 +58,7 @@ macro_rules! with_headers {
             .set_tagging(headers.tagging.clone())
             .set_storage_class(headers.storage_class.clone())
             .set_server_side_encryption(headers.algorithm())
-            .set_ssekms_key_id(encryption.and_then(|encryption| encryption.key_id.clone()))
+            .set_ssekms_key_id(encryption.map(|encryption| encryption.key_id.clone()))
             .set_bucket_key_enabled(encryption.and_then(|encryption| encryption.uses_bucket_key))
     }};
 }
@@ -149,9 +151,10 @@ impl S3Session {
 
     /// AWS hides the count from a key that may not read tags, so there no count proves nothing.
     pub(crate) fn tags_counted(&self, count: Option<i32>) -> Tags {
-        match count.map_or(self.endpoint.is_none(), |count| count > 0) {
-            true => Tags::Unread,
-            false => Tags::default(),
+        match count {
+            Some(1..) => Tags::Unread,
+            None if self.endpoint.is_none() => Tags::NoneShown,
+            _ => Tags::default(),
         }
     }
 

@@ -26,7 +26,7 @@ pub struct Attributes {
     pub tags: Tags,
     /// The storage class, unless it is the standard one.
     pub storage_class: Option<String>,
-    /// How the store encrypts the object.
+    /// The KMS key that the store encrypts the object with.
     pub encryption: Option<Encryption>,
 }
 
@@ -35,8 +35,10 @@ pub struct Attributes {
 pub enum Tags {
     /// It has exactly these.
     Known(BTreeMap<String, String>),
-    /// It has some, or may have.
+    /// It has some.
     Unread,
+    /// It has none, or the login may not know of them.
+    NoneShown,
 }
 
 impl Default for Tags {
@@ -45,7 +47,7 @@ impl Default for Tags {
     }
 }
 
-/// Encryption by the store. A copy in another bucket gets that bucket's own.
+/// Encryption by the store, with a KMS key. A copy in another bucket gets that bucket's own.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Encryption {
     /// The store and the bucket in which it applies.
@@ -53,7 +55,7 @@ pub struct Encryption {
     /// Such as `aws:kms`.
     pub algorithm: String,
     /// The id of the KMS key, which is no secret.
-    pub key_id: Option<String>,
+    pub key_id: String,
     /// Whether the store derives a key for the bucket, to ask KMS less often.
     pub uses_bucket_key: Option<bool>,
 }

@@ -1,6 +1,10 @@
 //! Copying or moving one file.
 
-use dp_fs::{ByteBudget, Delivered, Delivery, EntryKind, ErrorKind, FilePath, Metadata, Result};
+use std::sync::atomic::Ordering::Relaxed;
+
+use dp_fs::{
+    ByteBudget, Delivered, Delivery, EntryKind, Error, ErrorKind, FilePath, Metadata, Result,
+};
 use tokio::sync::SemaphorePermit;
 use tokio::time::Instant;
 
@@ -71,25 +75,36 @@ impl FileTask {
             Ok(_) => return Ok(Step::Done(Outcome::Skipped)),
             Err(error) => error,
         };
-        let is_about_source = match error.kind() {
-            ErrorKind::Changed => run.settling.is_some(),
-            ErrorKind::NotFound => run.action == Action::Move,
-            _ => false,
-        };
-        if !is_about_source {
+        Box::pin(self.recover(error, run)).await
+    }
+
+    /// What a failed delivery comes to, given what has become of its source.
+    async fn recover(&mut self, error: Error, run: &Run) -> Result<Step> {
+        let may_be_mailbox = self.source.connection.capabilities().may_delete_on_read;
+        let is_about_target = error.operation() == Some("write");
+        let may_be_overtaken = !is_about_target
+            && match error.kind() {
+                ErrorKind::Changed => run.settling.is_some(),
+                ErrorKind::NotFound => run.action == Action::Move,
+                _ => false,
+            };
+        if !(may_be_overtaken || may_be_mailbox && is_about_target) {
             return Err(error);
         }
-        // A mailbox's file that broke off after it was opened is lost, and that must be told.
-        let may_be_lost = error.kind() == ErrorKind::Changed
-            && self.source.connection.capabilities().may_delete_on_read;
-        match (run.unless_stopped(self.source.find()).await, error.kind()) {
-            (Ok(None), _) if !may_be_lost => Ok(Step::Done(Outcome::Skipped)),
-            (Ok(Some(_)), ErrorKind::Changed)
-                if self.watch.as_mut().is_some_and(Watch::restart) =>
-            {
+        let Ok(now) = run.unless_stopped(self.source.find()).await else { return Err(error) };
+        match now {
+            None if is_about_target => {
+                run.is_losing_files.store(true, Relaxed);
+                let advice = "the source is gone too, as if its server deletes what is read, so no further file is tried";
+                Err(error.with_advice(advice))
+            }
+            // A mailbox's file that broke off after it was opened is lost, and that must be told.
+            None if may_be_mailbox && error.kind() == ErrorKind::Changed => Err(error),
+            None => Ok(Step::Done(Outcome::Skipped)),
+            Some(_) if may_be_overtaken && self.watch.as_mut().is_some_and(Watch::restart) => {
                 Ok(Step::Later(Instant::now()))
             }
-            _ => Err(error),
+            Some(_) => Err(error),
         }
     }
 

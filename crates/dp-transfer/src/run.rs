@@ -1,6 +1,7 @@
 //! What the files of one run share.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use dp_fs::{Error, ErrorKind, Result, Route};
 use tokio::sync::Semaphore;
@@ -20,6 +21,8 @@ pub(crate) struct Run {
     /// Admits as many files as the byte budget has a part for.
     pub(crate) memory: Semaphore,
     pub(crate) stop: CancellationToken,
+    /// The source deletes what is read, and the target has refused a file.
+    pub(crate) is_losing_files: AtomicBool,
 }
 
 impl Run {

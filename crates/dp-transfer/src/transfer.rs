@@ -221,6 +221,7 @@ impl Transfer {
             listed_at: Instant::now(),
             memory: Semaphore::new(budget),
             stop: stop.clone(),
+            is_losing_files: false.into(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use dp_fs::{Error, ErrorKind, FilePath};
 use futures::FutureExt;
@@ -97,7 +98,10 @@ impl<'a> Workers<'a> {
     }
 
     fn is_hopeless(&self) -> bool {
-        self.login_failed || self.temporary_streak >= OUTAGE_STREAK || self.run.stop.is_cancelled()
+        self.login_failed
+            || self.temporary_streak >= OUTAGE_STREAK
+            || self.run.stop.is_cancelled()
+            || self.run.is_losing_files.load(Relaxed)
     }
 
     fn note(&mut self, ended: Result<Turn, JoinError>) {

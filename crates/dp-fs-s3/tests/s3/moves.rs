@@ -109,3 +109,23 @@ async fn a_copy_in_parts_that_is_cancelled_is_aborted() {
     let last = server.requests().pop().unwrap();
     assert!(last.method == "DELETE" && last.target.contains("uploadId=7"), "{last:?}");
 }
+
+#[tokio::test]
+async fn tags_that_the_target_ignores_leave_the_source() {
+    let tags = |set: &str| Reply::new(200, format!("<Tagging><TagSet>{set}</TagSet></Tagging>"));
+    let (from, source) = serve(move |_, request| match request.target.contains("tagging") {
+        true => tags("<Tag><Key>a&amp;b</Key><Value>c=d e</Value></Tag>"),
+        false => {
+            Reply::new(200, "hello").header("etag", HELLO_MD5).header("x-amz-tagging-count", 1)
+        }
+    })
+    .await;
+    let (to, target) = serve(move |_, request| match request.target.contains("tagging") {
+        true => tags(""),
+        false => Reply::new(200, "other!").header("etag", "\"1\""),
+    })
+    .await;
+    assert_eq!(deliver(&source, &target, true).await.unwrap_err().kind(), ErrorKind::Unsupported);
+    assert_eq!(header_of(&to.requests(), "PUT", "x-amz-tagging"), [Some("a%26b=c%3Dd%20e".into())]);
+    assert_eq!(header_of(&from.requests(), "DELETE", "if-match"), []);
+}

@@ -106,7 +106,7 @@ impl Connection {
             Taken::Closed(found) if staging::mark(&found) == delivered => {
                 self.delete_or_give_back(hidden, path).await
             }
-            _ => self.give_back(hidden, path).await,
+            _ => self.give_back(hidden, path).await.map(drop),
         }
     }
 
@@ -133,24 +133,33 @@ impl Connection {
             }
             Err(error) => return Err(error),
         }
-        let examined = match self.examine(hidden, even_if_open).await {
-            Ok(Taken::Gone) => return Ok(Taking::Gone),
+        let has_changed = match self.examine(hidden, even_if_open).await {
             Ok(Taken::Closed(found)) if staging::mark(&found) == staging::mark(expected) => {
                 return Ok(Taking::Done);
             }
-            other => other,
-        };
-        self.give_back(hidden, path).await?;
-        match examined {
-            Err(error) if !error.is_refusal() => return Err(error),
-            Err(_) => {}
             // A gateway to an object store renames by copying, which gives the file a new time.
-            Ok(Taken::Closed(found))
-                if found.size == expected.size && self.renames_change_times(path).await => {}
-            Ok(_) => return Err(ErrorKind::Changed.into()),
+            Ok(Taken::Closed(found)) if found.size == expected.size => {
+                Ok(!self.renames_change_times(path).await)
+            }
+            Ok(Taken::Closed(_) | Taken::OpenForWriting) => Ok(true),
+            // Another run has dealt with it, unless the server does not show such names.
+            Ok(Taken::Gone) => Ok(false),
+            Err(error) if error.is_refusal() => Ok(false),
+            Err(error) => Err(error),
+        };
+        // FTP's renames replace, and the producer that has just been here may use the name again.
+        let is_back = match has_changed {
+            Ok(true) if !self.capabilities().atomic_create => self.rescue(hidden, path).await?,
+            _ => self.give_back(hidden, path).await?,
+        };
+        match (has_changed?, is_back) {
+            (true, _) => Err(ErrorKind::Changed.into()),
+            (false, false) => Ok(Taking::Gone),
+            (false, true) => {
+                cannot_take.store(true, Relaxed);
+                Ok(Taking::Impossible)
+            }
         }
-        cannot_take.store(true, Relaxed);
-        Ok(Taking::Impossible)
     }
 
     async fn examine(&self, hidden: &FilePath, even_if_open: bool) -> Result<Taken> {
@@ -174,18 +183,29 @@ impl Connection {
         deleted
     }
 
-    async fn give_back(&self, hidden: &FilePath, path: &FilePath) -> Result<()> {
-        let restored = match self.rename_once(hidden, path, false).await {
+    /// Returns whether the file was still there to be given back.
+    async fn give_back(&self, hidden: &FilePath, path: &FilePath) -> Result<bool> {
+        match self.reveal(hidden, path).await {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                let rescued = staging::rescued_beside(path)?;
-                let restored = self.rename_once(hidden, &rescued, false).await;
-                restored.inspect(|()| {
-                    tracing::warn!("a newer {path} has come, so the one before it is now {rescued}")
-                })
+                self.rescue(hidden, path).await
             }
-            restored => restored,
-        };
+            revealed => revealed,
+        }
+    }
+
+    /// Like `give_back`, under a new name beside its own.
+    async fn rescue(&self, hidden: &FilePath, path: &FilePath) -> Result<bool> {
+        let rescued = staging::rescued_beside(path)?;
+        let is_back = self.reveal(hidden, &rescued).await?;
+        if is_back {
+            tracing::warn!("{path} changed just as it was taken, and is now {rescued}");
+        }
+        Ok(is_back)
+    }
+
+    async fn reveal(&self, hidden: &FilePath, path: &FilePath) -> Result<bool> {
         let advice = "it has a hidden name until the next move from its folder";
-        allow(ErrorKind::NotFound, restored).map(drop).map_err(|error| error.with_advice(advice))
+        let renamed = allow(ErrorKind::NotFound, self.rename_once(hidden, path, false).await);
+        Ok(renamed.map_err(|error| error.with_advice(advice))?.is_some())
     }
 }

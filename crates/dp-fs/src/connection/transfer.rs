@@ -1,5 +1,6 @@
 //! Reading and writing files.
 
+use std::collections::BTreeMap;
 use std::pin::pin;
 use std::sync::Arc;
 
@@ -104,13 +105,15 @@ impl Connection {
         object: &Metadata,
         needs_all: bool,
     ) -> Result<Option<Arc<Attributes>>> {
-        let Some(known) = object.attributes.as_ref().filter(|known| known.tags == Tags::Unread)
-        else {
+        let needs_tags = |known: &&Arc<Attributes>| match known.tags {
+            Tags::Known(_) => false,
+            Tags::Unread => true,
+            Tags::NoneShown => needs_all,
+        };
+        let Some(known) = object.attributes.as_ref().filter(needs_tags) else {
             return Ok(object.attributes.clone());
         };
-        let located = &self.locate(path);
-        let ask = self.call().run(|session| async move { session.tags(located).await });
-        let tags = match self.perform("read the tags of", path, ask).await {
+        let tags = match self.tags(path).await {
             Err(error) if error.is_refusal() && !needs_all => {
                 tracing::warn!(%error, "the copy gets no tags");
                 Tags::default()
@@ -118,6 +121,12 @@ impl Connection {
             tags => Tags::Known(tags?),
         };
         Ok(Some(Arc::new(Attributes { tags, ..Attributes::clone(known) })))
+    }
+
+    pub(super) async fn tags(&self, path: &FilePath) -> Result<BTreeMap<String, String>> {
+        let located = &self.locate(path);
+        let ask = self.call().run(|session| async move { session.tags(located).await });
+        self.perform("read the tags of", path, ask).await
     }
 
     /// Streams a file, and publishes it if `write` returns `Ok`. Otherwise the old file stays.

@@ -238,3 +238,43 @@ async fn within_one_server_a_rewrite_that_begins_after_the_last_look_is_not_publ
     assert_eq!(counts(tokio::join!(moved, partner).0), (1, 0, 0, 0));
     assert_eq!(contents(&remote, "").await, ["in/a=half, and the rest"]);
 }
+
+#[tokio::test]
+async fn a_mailbox_is_not_emptied_into_a_target_that_refuses_its_files() {
+    let ((mailbox, remote), (server, target)) = (server().await, server().await);
+    fill(&remote, &["a", "b", "c"]).await;
+    let clerk = mailbox.clone();
+    mailbox.script(move |moment, asked| {
+        let opened = asked.strip_prefix("read ").filter(|_| moment == Moment::After);
+        opened.into_iter().for_each(|name| clerk.remove(name));
+        Ok(())
+    });
+    refuse(&server, "create", ErrorKind::NotFound);
+    let options = Options { parallel: 1.try_into().ok(), ..recursive() };
+    let summary = run(Action::Move, (&remote, ""), (&target, ""), options).await.unwrap();
+    assert_eq!((summary.failures.len(), summary.untried), (1, 2));
+    assert_eq!(mailbox.file_names(), ["b", "c"]);
+}
+
+#[tokio::test]
+async fn a_source_goes_where_a_rename_gives_it_a_new_time_or_a_name_that_is_not_shown() {
+    for hides_names in [false, true] {
+        let ((_keep, disk), (server, remote)) = (disk().await, server().await);
+        fill(&remote, &["a", "b"]).await;
+        let gateway = server.clone();
+        server.script(move |moment, asked| {
+            match asked.split(' ').collect::<Vec<_>>()[..] {
+                ["stat", name] if hides_names && name.starts_with('.') => {
+                    return Err(ErrorKind::NotFound.into());
+                }
+                ["rename", _, to] if !hides_names && moment == Moment::After => {
+                    gateway.write(to, "x")
+                }
+                _ => {}
+            }
+            Ok(())
+        });
+        let moved = run(Action::Move, (&remote, ""), (&disk, ""), unsettled()).await;
+        assert_eq!((counts(moved), server.file_names()), ((2, 0, 0, 0), Vec::new()));
+    }
+}

@@ -134,3 +134,19 @@ async fn names_and_paths_that_cannot_be_are_told_apart() {
         assert_eq!(folder.sizes().await, [0, 1]);
     }
 }
+
+#[tokio::test]
+#[ignore = "needs Hadoop: cargo xtask test"]
+async fn a_file_is_being_written_until_its_writer_closes_it() {
+    let folder = Folder::new().await;
+    let connection = folder.connect("alice").await;
+    let mut writer = folder
+        .superuser
+        .create(&folder.path("file"), hdfs_native::WriteOptions::default())
+        .await
+        .unwrap();
+    assert_eq!(connection.is_being_written("file").await.unwrap(), Some(true));
+    writer.close().await.unwrap();
+    assert_eq!(connection.is_being_written("file").await.unwrap(), Some(false));
+    assert_eq!(connection.is_being_written("gone").await.unwrap_err().kind(), ErrorKind::NotFound);
+}

@@ -15,7 +15,10 @@ use self::last_look::{LastLook, Progress, TargetBefore};
 use super::Connection;
 use crate::error::allow;
 use crate::upload::{self, SMALL_FILE};
-use crate::{Error, ErrorKind, FilePath, Metadata, ReadOptions, Result, Versions, WriteOptions};
+use crate::{
+    Attributes, Error, ErrorKind, FilePath, Metadata, ReadOptions, Result, Tags, Versions,
+    WriteOptions,
+};
 
 /// A stream that broke on its way into a file server cannot be repeated, but it can be read again.
 const ATTEMPTS: u32 = 3;
@@ -184,18 +187,31 @@ impl Route {
         Ok(before)
     }
 
-    async fn delete_source(&self, delivery: &Delivery, read: &Metadata) -> Result<()> {
-        if let Some(wanted) = read.attributes.as_ref().and_then(|it| it.storage_class.as_ref())
-            && self.target.capabilities().keeps_attributes
+    /// Some stores accept what they cannot keep. A copy that a consumer has taken, or that we may
+    /// not see, has only its confirmation to go by.
+    async fn ignored_attribute(
+        &self,
+        copy: &FilePath,
+        wanted: &Attributes,
+    ) -> Option<&'static str> {
+        if wanted.storage_class.is_some()
+            && let Some(kept) = self.target.stat(copy).await.ok()?.attributes
+            && kept.storage_class != wanted.storage_class
         {
-            // Some stores take a class that they lack, and ignore it. A copy that a consumer has
-            // taken, or that we may not see, has only its confirmation to go by.
-            let copy = self.target.stat(&delivery.to).await.ok().and_then(|copy| copy.attributes);
-            if copy.is_some_and(|copy| copy.storage_class.as_ref() != Some(wanted)) {
-                let message = format!("the target did not keep its storage class, {wanted}");
-                let error = Error::new(ErrorKind::Unsupported, message);
-                return Err(self.source.blame(error, "move", &delivery.from));
-            }
+            return Some("storage class");
+        }
+        (wanted.tags == Tags::Unread && self.target.tags(copy).await.ok()?.is_empty())
+            .then_some("tags")
+    }
+
+    async fn delete_source(&self, delivery: &Delivery, read: &Metadata) -> Result<()> {
+        if let Some(wanted) = &read.attributes
+            && self.target.capabilities().keeps_attributes
+            && let Some(lost) = self.ignored_attribute(&delivery.to, wanted).await
+        {
+            let error =
+                Error::new(ErrorKind::Unsupported, format!("the target did not keep its {lost}"));
+            return Err(self.source.blame(error, "move", &delivery.from));
         }
         // Cancelling must not leave the file under a hidden name.
         let deleted = self.source.clone().delete_source(delivery.clone(), read.clone());
