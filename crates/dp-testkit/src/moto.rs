@@ -38,6 +38,11 @@ impl Moto {
         Ok(Self { process, _folder: folder })
     }
 
+    /// The Python that moto runs in, which has botocore.
+    pub fn python() -> Command {
+        Command::new(interpreter(&MOTO.installed().expect("moto is installed")))
+    }
+
     /// `http://127.0.0.1:port`.
     pub fn endpoint(&self) -> String {
         format!("http://127.0.0.1:{}", self.process.port())

@@ -1,4 +1,8 @@
-use dp_testkit::{KeyKind, KeyPair, SftpServer};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use dp_testkit::{FtpKind, FtpServer, KeyKind, KeyPair, SftpServer};
 
 use crate::harness::*;
 
@@ -78,4 +82,59 @@ fn under_faketime_check_blames_the_clock_and_a_copy_to_minio_still_works() {
     );
     an_hour_late("cp file lake:file").ok();
     assert_eq!(minio.get("file").unwrap(), b"x");
+}
+
+#[test]
+#[ignore = "needs MinIO: cargo xtask test"]
+fn check_finds_a_file_and_takes_a_drop_folder_on_trust_on_minio() {
+    let user = User::new();
+    let minio = user.add_lake();
+    minio.put("landing/file", "x");
+    let verdict = user.run("check lake:landing/file").ok().out;
+    assert_eq!(verdict, "lake: ok (resolve, connect, log in, find the file)\n");
+    user.run("check lake:landing/absent").fails(3, "");
+
+    minio.add_prefix_user("sender", S3_SECRET, "elsewhere");
+    user.set_login("lake", &s3_login("sender", S3_SECRET));
+    assert!(user.run("check lake:drop").fails(5, "").out.contains("--drop-folder"));
+    assert!(user.run("check lake:drop --drop-folder").ok().out.contains("writing was not tried"));
+    user.set_login("lake", &s3_login("sender", "wrong"));
+    user.run("check lake:drop --drop-folder").fails(4, "");
+}
+
+/// `home` holds the files `drop/file` and `closed/file`.
+fn assert_tells_folders_apart(user: &User, home: &Path) {
+    let set_mode = |name, mode| fs::set_permissions(home.join(name), Permissions::from_mode(mode));
+    assert!(user.run("check partner:drop/file").ok().out.contains("find the file"));
+    set_mode("drop", 0o333).and(set_mode("closed", 0)).unwrap();
+    let [open, closed, below, absent] = ["drop", "closed", "closed/file", "absent"]
+        .map(|name| user.run(&format!("check partner:{name}")));
+    set_mode("drop", 0o755).and(set_mode("closed", 0o755)).unwrap();
+
+    assert!(open.ok().out.contains("cannot be listed"));
+    assert!(closed.fails(5, "").out.contains("failed at `list`"));
+    below.fails(5, "");
+    absent.fails(3, "");
+    assert!(tree(&home.join("drop")).keys().eq(["file"]));
+}
+
+#[test]
+#[ignore = "needs OpenSSH: cargo xtask test"]
+fn check_tells_a_drop_folder_from_a_forbidden_one_on_openssh() {
+    let (user, server) = (User::new(), SftpServer::openssh());
+    user.add_partner(&server);
+    ["drop/file", "closed/file"].iter().for_each(|path| server.put(path, "x"));
+    assert_tells_folders_apart(&user, server.home());
+}
+
+#[test]
+#[ignore = "needs the four FTP servers: cargo xtask test"]
+fn check_tells_a_drop_folder_from_a_forbidden_one_on_vsftpd_proftpd_pureftpd_and_pyftpdlib() {
+    for kind in [FtpKind::Vsftpd, FtpKind::ProFtpd, FtpKind::PureFtpd, FtpKind::Pyftpdlib] {
+        println!("{kind:?}");
+        let (user, server) = (User::new(), FtpServer::start(kind));
+        user.add_ftp_partner(&server);
+        ["drop/file", "closed/file"].iter().for_each(|path| server.put(path, "x"));
+        assert_tells_folders_apart(&user, server.home());
+    }
 }

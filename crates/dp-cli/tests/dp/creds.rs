@@ -1,3 +1,4 @@
+use dp_testkit::Moto;
 use serde_json::json;
 
 use crate::harness::*;
@@ -54,4 +55,61 @@ fn the_aws_sdk_reaches_minio_through_creds_aws() {
     );
     user.write(".aws/config", profile);
     assert_eq!(user.run("ls s3://lake").ok().out, "file\n");
+}
+
+#[test]
+fn exec_starts_no_child_without_a_secret() {
+    let user = with_keys();
+    for (file, cause) in [
+        ("// the partner\n{\"password\": \"hunter2\"}", "line 2 is JSON"),
+        ("hunter2", "not key=value"),
+        ("hunter2==", "not key=value"),
+        ("Access key ID,Secret access key\nid,hunter2", "not key=value"),
+        ("machine example.com login alice password hunter2", "not key=value"),
+        ("<login>\n<password>hunter2</password>\n</login>", "not key=value"),
+        ("username=alice\nhunter2", "not key=value"),
+        ("username=alice\npassword=", "`password` is empty"),
+        ("accessKey=id\nsecret=hunter2", "no `secretKey`"),
+    ] {
+        user.set_login("keys", file);
+        let ran = user.run("creds exec keys -- echo started").fails(4, cause);
+        assert!(ran.out.is_empty() && !ran.err.contains("hunter2"), "{ran:?}");
+    }
+    user.set_login("keys", "token=t\npassword=");
+    user.run("creds exec keys --env PGPASSWORD=password -- true").fails(4, "`password` is empty");
+
+    for (file, expected) in [("db2_pass=x", "DP_DB2_PASS=x"), ("Our login\ntoken=t", "DP_TOKEN=t")]
+    {
+        user.set_login("keys", file);
+        let variables = user.run("creds exec keys -- env").ok().out;
+        assert!(variables.lines().filter(|line| line.starts_with("DP_")).eq([expected]));
+    }
+}
+
+#[test]
+fn aws_makes_up_an_expiry_for_keys_that_have_none() {
+    let user = with_keys();
+    user.set_login("keys", "accessKey=id\nsecretKey=hunter2\nsessionToken=");
+    for (line, minutes) in [("creds aws keys", 18), ("creds aws keys --expires-in 5m", 5)] {
+        let before = jiff::Timestamp::now().as_second();
+        let reply = user.run(line).ok().json();
+        let expiry: jiff::Timestamp = reply["Expiration"].as_str().unwrap().parse().unwrap();
+        let issued = expiry.as_second() - minutes * 60;
+        assert!((before..=jiff::Timestamp::now().as_second()).contains(&issued), "{reply}");
+        assert!(reply.get("SessionToken").is_none());
+    }
+}
+
+#[test]
+#[ignore = "needs moto's botocore: cargo xtask test"]
+fn motos_botocore_keeps_a_key_at_first_and_has_the_next_within_five_minutes() {
+    let user = with_keys();
+    user.set_login("keys", "accessKey=first\nsecretKey=hunter2");
+    let dp = env!("CARGO_BIN_EXE_dp");
+    user.write(".aws/config", format!("[default]\ncredential_process = {dp} creds aws keys"));
+    let mut python = Moto::python();
+    python.args(["-I", "-c", include_str!("botocore_rotation.py")]).env_clear();
+    python.arg(user.path(".config/dp/keys.properties"));
+    python.env("HOME", user.path("")).env("AWS_EC2_METADATA_DISABLED", "true");
+    assert_eq!(run(&mut python).ok().out, "first\nfirst\nsecond\n");
 }

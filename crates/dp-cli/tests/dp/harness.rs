@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
-use dp_testkit::{Minio, SftpServer};
+use dp_testkit::{FtpServer, Minio, SftpServer};
 use tempfile::TempDir;
 
 pub(crate) const S3_SECRET: &str = "first-s3-secret";
@@ -73,6 +73,14 @@ impl User {
             &sftp_settings(server, server.port()),
             &format!("password={}", server.password()),
         );
+    }
+
+    pub(crate) fn add_ftp_partner(&self, server: &FtpServer) {
+        let (port, authority) = (server.port(), server.ca_file());
+        let settings = format!(
+            "type = 'ftp'\nhost = '127.0.0.1'\nport = {port}\nusername = 'alice'\nca-file = {authority:?}"
+        );
+        self.add_remote("partner", &settings, &format!("password={}", server.password()));
     }
 
     /// The command for `line`, whose words are split at spaces.

@@ -4,6 +4,7 @@ mod accounts;
 mod errors;
 mod listings;
 mod local_files;
+mod neighbours;
 mod vendor_clients;
 mod writes;
 

@@ -5,6 +5,7 @@ mod errors;
 mod items;
 mod local_files;
 mod names;
+mod neighbours;
 mod vendor_clients;
 mod writes;
 

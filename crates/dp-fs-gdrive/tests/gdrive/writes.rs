@@ -166,7 +166,14 @@ async fn bytes_damaged_on_the_way_up_are_reported_and_a_new_file_is_withdrawn() 
     }
     remote.server.state().put("file", "old");
     remote.server.inject("upload", [Fault::CorruptRequest]);
-    assert_fails(connection.put("file", pattern(1, 10_000)).await, ErrorKind::Corrupt, "history");
+    connection.put("file", pattern(1, 10_000)).await.unwrap();
+    assert!(remote.server.state().get("file").unwrap() == pattern(1, 10_000));
+    remote.server.inject("upload_chunk", [Fault::CorruptRequest]);
+    assert_fails(
+        connection.put("file", pattern(1, THREE_PARTS)).await,
+        ErrorKind::Corrupt,
+        "history",
+    );
 }
 
 #[tokio::test]

@@ -232,3 +232,52 @@ async fn a_kubernetes_swap_never_mixes_two_versions() {
     kubelet.join().unwrap();
     assert_eq!(resolver.resolve().await.unwrap().get("secretKey"), Some("300"));
 }
+
+#[tokio::test]
+async fn a_file_in_another_format_is_refused_with_its_cause() {
+    let json = "{\n  \"password\": \"hunter2\"\n}\n";
+    let key = "-----BEGIN PRIVATE KEY-----\nhunter2\n-----END PRIVATE KEY-----\n";
+    for (text, cause) in [
+        (format!("// the partner\n{json}"), "line 2 is JSON"),
+        (format!("# the partner\n{json}"), "line 2 is JSON"),
+        (format!("/* the\n partner */\n{json}"), "line 3 is JSON"),
+        (format!("/* the partner */ {json}"), "line 2 is JSON"),
+        (r#"/* note */ {"password": "hunter2"}"#.into(), "line 1 is JSON"),
+        (format!("Warning: an update is available\n{json}"), "line 2 is JSON"),
+        (format!("```json\n{json}```"), "line 2 is JSON"),
+        (r#"[{"password": "hunter2"}]"#.into(), "line 1 is JSON"),
+        (r#""password": "hunter2","#.into(), "line 1 is JSON"),
+        (r#"{"Credentials": {"SecretAccessKey": "hunter2"}}"#.into(), "inside `Credentials`"),
+        (r#"{"data": {"data": {"password": "hunter2"}}}"#.into(), "inside `data`"),
+        (r#"{"token": "hunter2", "password": 1.10}"#.into(), "`password` is not text"),
+        (r#"{"password": "hunter2", "Password": "other"}"#.into(), "`password` twice"),
+        (r#"{"password ": "hunter2"}"#.into(), "around the key `password`"),
+        ("\"password\" = hunter2".into(), "around the key `password`"),
+        ("username=a\n\u{feff}password=hunter2".into(), "around the key `password`"),
+        ("password\u{a0}=\u{a0}hunter2".into(), "around the key `password`"),
+        ("set PASSWORD=hunter2".into(), "shell syntax"),
+        ("$env:PASSWORD = 'hunter2'".into(), "shell syntax"),
+        (key.into(), "line 1 is part of a PEM block"),
+        (format!("privateKey={key}"), "line 3 is part of a PEM block"),
+        ("[a] # test\npassword=hunter2\n[b] ; live\npassword=x".into(), "second [section]"),
+        ("password=hunter2\n[other]\npassword=x".into(), "second [section]"),
+        ("test:\n  password: hunter2\nlive:\n  password: x".into(), "line 4 is YAML"),
+        ("password: |\n  hunter2".into(), "line 1 is YAML"),
+        ("expiresOn=2030-01-01T00:00:00Z".into(), "only an expiry"),
+    ] {
+        let error = read(&text).await.expect_err(&text).to_string();
+        assert!(error.contains(cause) && !error.contains("hunter2"), "{text}: {error}");
+    }
+}
+
+#[tokio::test]
+async fn a_comment_in_another_style_is_no_key() {
+    let credentials = read("// password=old\n;token=old\npassword=new").await.unwrap();
+    assert_eq!(pairs(&credentials), [("password", "new")]);
+}
+
+#[tokio::test]
+async fn a_service_accounts_key_may_be_a_nested_object() {
+    let credentials = read(r#"{"serviceAccountKey": {"private_key": "k"}}"#).await.unwrap();
+    assert_eq!(pairs(&credentials), [("serviceAccountKey", r#"{"private_key":"k"}"#)]);
+}

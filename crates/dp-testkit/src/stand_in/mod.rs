@@ -105,10 +105,13 @@ pub struct StandIn<S> {
     folder: tempfile::TempDir,
 }
 
+type Act<S> = Box<dyn FnOnce(&mut S) + Send>;
+
 struct World<S> {
     service: Mutex<S>,
     authority: Mutex<Authority>,
     faults: Mutex<HashMap<String, VecDeque<Fault>>>,
+    interposed: Mutex<HashMap<String, Act<S>>>,
     log: Mutex<Vec<Recorded>>,
     latency: Mutex<Duration>,
     writing: Mutex<()>,
@@ -132,9 +135,10 @@ impl<S: Service> StandIn<S> {
             fs::write(folder.path().join("ca.pem"), authority).expect("the folder is writable");
             config
         });
-        let (service, faults, log, latency, writing) = Default::default();
+        let (service, faults, interposed, log, latency, writing) = Default::default();
         let authority = Mutex::new(Authority::new(S::HABITS));
-        let world = Arc::new(World { service, authority, faults, log, latency, writing });
+        let world =
+            Arc::new(World { service, authority, faults, interposed, log, latency, writing });
         let start = |index| Host::start(&world, index, tls.clone()).expect("a loopback port");
         Self { hosts: (0..S::HOSTS.len()).map(start).collect(), world, folder }
     }
@@ -195,6 +199,11 @@ impl<S: Service> StandIn<S> {
     /// Makes the next requests to `route` meet `faults`, one each, in place of any planned before.
     pub fn inject(&self, route: &str, faults: impl IntoIterator<Item = Fault>) {
         lock(&self.world.faults).insert(route.to_owned(), faults.into_iter().collect());
+    }
+
+    /// Has another client `act` just before the next request to `route` is served.
+    pub fn interpose(&self, route: &str, act: impl FnOnce(&mut S) + Send + 'static) {
+        lock(&self.world.interposed).insert(route.to_owned(), Box::new(act));
     }
 
     /// Whether every injected fault has met its request.

@@ -107,6 +107,9 @@ impl<S: Service> World<S> {
             let planned = lock(&self.faults).get_mut(&route).and_then(|faults| faults.pop_front());
             let fault = planned.unwrap_or(Fault::Pass);
             self.record(&route, &request);
+            if let Some(act) = lock(&self.interposed).remove(&route) {
+                act(&mut lock(&self.service));
+            }
             match &fault {
                 Fault::Disconnect => return Ok(()),
                 Fault::Stall => return io::copy(&mut stream, &mut io::sink()).map(drop),

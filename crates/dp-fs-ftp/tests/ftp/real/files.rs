@@ -112,9 +112,12 @@ pub(crate) async fn a_replaced_file_keeps_its_permissions_and_gets_its_time(kind
 
 pub(crate) async fn a_denial_is_reported_as_one(kind: FtpKind) {
     let server = FtpServer::start(kind);
-    for (path, locked, mode) in
-        [("secret", "secret", 0), ("fixed/file", "fixed", 0o555), ("dark/file", "dark", 0o111)]
-    {
+    for (path, locked, mode) in [
+        ("secret", "secret", 0),
+        ("fixed/file", "fixed", 0o555),
+        ("dark/file", "dark", 0o111),
+        ("shut/in/file", "shut", 0),
+    ] {
         server.put(path, "kept");
         set_mode(&server.home().join(locked), mode);
     }
@@ -126,11 +129,18 @@ pub(crate) async fn a_denial_is_reported_as_one(kind: FtpKind) {
         ("delete", connection.delete("fixed/file").await),
         ("rename", connection.rename("fixed/file", "moved").await),
         ("list", connection.list("dark").entries().await.map(drop)),
+        ("stat inside", connection.stat("shut/in/file").await.map(drop)),
+        ("read inside", connection.read_bytes("shut/in/file").await.map(drop)),
+        ("delete inside", connection.delete("shut/in/file").await),
+        ("list inside", connection.list("shut/in").entries().await.map(drop)),
+        ("enter", connection.list("shut").entries().await.map(drop)),
     ];
-    ["fixed", "dark"].iter().for_each(|folder| set_mode(&server.home().join(folder), 0o755));
+    ["fixed", "dark", "shut"]
+        .iter()
+        .for_each(|folder| set_mode(&server.home().join(folder), 0o755));
     for (operation, outcome) in outcomes {
         let error = outcome.expect_err(operation);
-        assert_eq!(error.kind(), ErrorKind::PermissionDenied, "{error}");
+        assert_eq!(error.kind(), ErrorKind::PermissionDenied, "{operation}: {error}");
     }
     assert_eq!(connection.read_bytes("fixed/file").await.unwrap(), "kept");
     assert_eq!(server.successful_logins(), 1);

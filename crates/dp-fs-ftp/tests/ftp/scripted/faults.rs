@@ -1,7 +1,7 @@
 //! Replies that are malformed, endless, cut off or untrue.
 
 use std::io::Write;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use dp_fs::{ErrorKind, FileSystem, Result, Settings};
@@ -148,7 +148,7 @@ async fn a_broken_listing_is_not_repeated_without_its_hidden_files() {
         false => peer.obey("LIST"),
     });
     assert_eq!(server.connect().await.list("").entries().await.unwrap().len(), 1);
-    assert_eq!((server.count("LIST -a"), server.count("LIST")), (2, 2));
+    assert_eq!((server.count("LIST -a"), server.count("LIST")), (3, 3));
 }
 
 #[tokio::test]
@@ -209,4 +209,33 @@ async fn a_listed_name_cannot_leave_its_folder() {
     });
     let error = server.connect().await.list("").entries().await.unwrap_err();
     assert_eq!((error.kind(), server.count("MDTM")), (ErrorKind::InvalidName, 0));
+}
+
+/// Serves listings that have these numbers of lines in turn, and then the last of them.
+fn listing_lines(lengths: &'static [usize]) -> Scripted {
+    let served = AtomicUsize::new(0);
+    Scripted::on("LIST", move |peer| {
+        let length = lengths[served.fetch_add(1, SeqCst).min(lengths.len() - 1)];
+        let line = |number| format!("-rw-r--r-- 1 a b 3 Jan 31 2024 {number}\r\n");
+        peer.download((0..length).map(line).collect::<String>().as_bytes(), "226 Done");
+    })
+}
+
+#[tokio::test]
+async fn a_plain_listing_that_is_cut_between_lines_is_made_whole() {
+    for lengths in [&[9][..], &[4, 9], &[0, 9], &[4, 2, 9], &[2, 4, 9], &[9, 4]] {
+        let server = listing_lines(lengths);
+        assert_eq!(
+            server.connect().await.list("").entries().await.unwrap().len(),
+            9,
+            "{lengths:?}"
+        );
+        assert_eq!(server.count("LIST"), server.count("LIST -a"));
+    }
+}
+
+#[tokio::test]
+async fn a_folder_that_keeps_growing_can_be_listed() {
+    let server = listing_lines(&[1, 2, 3, 4, 5, 6, 7, 8, 9]);
+    assert_eq!(server.connect().await.list("").entries().await.unwrap().len(), 5);
 }

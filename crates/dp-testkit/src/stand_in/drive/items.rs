@@ -106,6 +106,11 @@ impl Drive {
         self.item(id).is_read_only = true;
     }
 
+    /// Gives an item another name.
+    pub fn rename(&mut self, id: &str, name: &str) {
+        name.clone_into(&mut self.item(id).name);
+    }
+
     /// Moves an item to the trash.
     pub fn trash(&mut self, id: &str) {
         self.item(id).is_trashed = true;
@@ -182,6 +187,7 @@ impl Drive {
             "modifiedTime": format!("{:.3}", item.modified),
             "createdTime": format!("{:.3}", item.created),
             "trashed": self.is_in_trash(item),
+            "explicitlyTrashed": item.is_trashed,
             "driveId": self.shared_drive_of(item),
             "shortcutDetails": item.target.as_ref().map(|target| json!({ "targetId": target })),
         })

@@ -1,0 +1,100 @@
+//! Servers that have run out of space or of sessions.
+
+use std::process::Child;
+
+use dp_testkit::{FtpKind, FtpOptions, FtpServer, SftpOptions, SftpServer, SmallDisk, pattern};
+
+use crate::harness::*;
+
+const FILES: usize = 61;
+
+/// Each file fails at its first attempt, with the cause.
+fn assert_reports_a_full_disk(kind: FtpKind) {
+    SmallDisk::run(|disk| {
+        let (user, server) = (User::new(), FtpServer::start(kind));
+        user.add_ftp_partner(&server);
+        server.put("inbox/old", "x");
+        for number in 0..FILES {
+            let size = if number == 0 { 3 << 20 } else { 20_000 };
+            user.write(&format!("out/{number}"), pattern(1, size));
+        }
+        let filler = server.home().join("filler");
+        disk.leave_free(1 << 20);
+        assert!(std::fs::write(&filler, vec![1; 2 << 20]).is_err());
+
+        let ran = run(user.command("mv -r out partner:inbox").env("RUST_LOG", "debug"));
+        let said: Vec<&str> = ran.err.lines().filter(|line| line.starts_with("dp: ")).collect();
+        let named = said.iter().filter(|line| line.contains("free some space")).count();
+        assert_eq!((ran.code, named), (1, FILES), "{said:#?}");
+        assert!(!ran.err.contains("trying again"), "{}", ran.err);
+        assert_eq!(tree(&user.path("out")).len(), FILES);
+        assert!(tree(&server.home().join("inbox")).keys().eq(["old"]));
+    });
+}
+
+/// Starts a run that keeps its session until it is ended.
+fn occupy(user: &User, logins: impl Fn() -> usize) -> Child {
+    let mut holder = user.start("cp - partner:held");
+    wait_until(|| logins() == 1);
+    feed(&mut holder, &vec![0; 4 << 20]);
+    holder
+}
+
+fn assert_names_the_limit(user: &User, holder: Child) {
+    let verdict = user.run("check partner").fails(6, "").out;
+    assert!(verdict.contains("limit") && !verdict.contains("was lost"), "{verdict}");
+    finish(holder).ok();
+}
+
+macro_rules! on_ftp_server {
+    ($server:ident, $kind:ident, $reason:literal) => {
+        mod $server {
+            use super::*;
+
+            #[test]
+            #[ignore = $reason]
+            fn a_full_disk_fails_every_file_at_once() {
+                assert_reports_a_full_disk(FtpKind::$kind);
+            }
+
+            #[test]
+            #[ignore = $reason]
+            fn a_busy_ftp_server_is_named_as_such() {
+                let (user, options) = (User::new(), FtpOptions::new().max_connections(1));
+                let server = FtpServer::start_with(FtpKind::$kind, options);
+                user.add_ftp_partner(&server);
+                assert_names_the_limit(&user, occupy(&user, || server.successful_logins()));
+            }
+        }
+    };
+}
+
+on_ftp_server!(vsftpd, Vsftpd, "needs vsftpd: cargo xtask test");
+on_ftp_server!(proftpd, ProFtpd, "needs ProFTPD: cargo xtask test");
+on_ftp_server!(pureftpd, PureFtpd, "needs Pure-FTPd: cargo xtask test");
+on_ftp_server!(pyftpdlib, Pyftpdlib, "needs pyftpdlib: cargo xtask test");
+
+#[test]
+#[ignore = "needs ProFTPD: cargo xtask test"]
+fn proftpd_with_one_sftp_session_is_named_as_busy() {
+    for limit in ["MaxClients", "MaxClientsPerUser", "MaxConnectionsPerHost", "MaxInstances"] {
+        println!("{limit}");
+        let options = SftpOptions::new().config_line(format!("{limit} 1"));
+        let (user, server) = (User::new(), SftpServer::proftpd_with(options));
+        user.add_partner(&server);
+        assert_names_the_limit(&user, occupy(&user, || server.successful_logins()));
+    }
+}
+
+#[test]
+#[ignore = "needs OpenSSH: cargo xtask test"]
+fn openssh_with_no_session_to_spare_is_named_as_busy() {
+    for limit in ["MaxSessions 0", "MaxStartups 1"] {
+        let options = SftpOptions::new().config_line(limit);
+        let (user, server) = (User::new(), SftpServer::openssh_with(options));
+        user.add_partner(&server);
+        let _waiting = std::net::TcpStream::connect(("127.0.0.1", server.port())).unwrap();
+        let verdict = user.run("check partner").fails(6, "").out;
+        assert!(verdict.contains("limit") && !verdict.contains("was lost"), "{verdict}");
+    }
+}
