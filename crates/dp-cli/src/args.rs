@@ -103,8 +103,11 @@ pub(crate) enum Command {
     /// Resolve, connect, log in and list, and say which step fails
     #[command(after_help = "Examples:\n  dp check\n  dp check partner\n  dp check lake:landing")]
     Check {
-        /// A remote's name, or a location to list [default: every remote]
+        /// A remote's name, or a folder or file in it [default: every remote]
         remote: Option<String>,
+        /// Pass if the login works, even where the server lets it see nothing
+        #[arg(long, requires = "remote")]
+        drop_folder: bool,
     },
     /// Run a job from the configuration file
     #[command(after_help = "Example:\n  dp run nightly --quiet")]
@@ -160,6 +163,9 @@ pub(crate) enum CredsCommand {
     Aws {
         /// The resolver's id
         id: String,
+        /// The expiry to state for keys that have none. boto3 and the AWS CLI ask again 15 minutes before it
+        #[arg(long, value_name = "DURATION", default_value = "18m", value_parser = humantime::parse_duration)]
+        expires_in: std::time::Duration,
     },
 }
 
@@ -280,7 +286,8 @@ impl Args {
                 error.with_advice("with a URL, set DP_PASSWORD, or for S3 the usual AWS variables")
             })?;
         }
-        Ok(Self::parse())
+        Ok(Self::try_parse()
+            .unwrap_or_else(|error| crate::suggestions::without_opposite(error).exit()))
     }
 }
 

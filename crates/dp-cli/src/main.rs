@@ -9,6 +9,7 @@ mod logging;
 mod output;
 mod remotes;
 mod signals;
+mod suggestions;
 
 use std::process::ExitCode;
 

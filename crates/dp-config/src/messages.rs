@@ -2,10 +2,8 @@
 
 use dp_security::secret_refusal;
 
-/// Below this similarity, the nearest name is no likelier than any other.
-const LIKELY_TYPO: f64 = 0.75;
-/// Comparing two long names takes quadratic time.
-const LONGEST_COMPARED: usize = 64;
+use crate::are_opposites;
+use crate::likeness::{LIKELY_TYPO, comparable};
 
 /// Says that `given` is not a known `thing`, and names the nearest that is.
 pub fn unknown<'a>(thing: &str, given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
@@ -27,17 +25,16 @@ pub(crate) fn unknown_value<'a>(
 }
 
 fn nearest(given: &str, known: &[&str]) -> String {
-    let given = comparable(given);
-    let likeness = |name: &str| strsim::jaro_winkler(&given, name);
+    let typed = comparable(given);
+    let likeness = |name: &str| strsim::jaro_winkler(&typed, name);
+    let (opposites, known): (Vec<&str>, Vec<&str>) =
+        known.iter().partition(|name| are_opposites(given, name));
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(nearest) if likeness(nearest) >= LIKELY_TYPO => format!("did you mean `{nearest}`?"),
+        _ if !opposites.is_empty() => "there is none with that meaning".to_owned(),
         Some(nearest) => format!("the nearest is `{nearest}`, of: {}", known.join(", ")),
         None => "none is defined".to_owned(),
     }
-}
-
-fn comparable(given: &str) -> String {
-    given.chars().take(LONGEST_COMPARED).flat_map(char::to_lowercase).collect()
 }
 
 /// Rewords serde's standard messages.

@@ -11,6 +11,7 @@ mod list;
 mod login;
 mod path;
 mod read;
+mod remove_folder;
 mod resolver;
 mod session;
 mod upload;

@@ -106,12 +106,13 @@ impl DropBoxSession {
         Ok(batch)
     }
 
-    pub(crate) async fn has_entries(&self, path: &str) -> Result<bool> {
+    /// The name of some entry of a folder, unless it is empty.
+    pub(crate) async fn any_entry(&self, path: &str) -> Result<Option<String>> {
         let mut batch = self.first_page(path, false, 1).await?;
         while batch.entries.is_empty() && batch.has_more {
             batch = self.next_page(&batch.cursor).await?;
         }
-        Ok(!batch.entries.is_empty())
+        Ok(batch.entries.pop().map(|entry| entry.name))
     }
 
     pub(crate) async fn list_page(

@@ -103,13 +103,7 @@ impl Session for DropBoxSession {
         if path.is_root() {
             return Err(Error::new(ErrorKind::InvalidInput, "the top of a Dropbox always stays"));
         }
-        let path = remote(path)?;
-        // Held from the look to the delete, so that none of our own writes falls in between.
-        let _turn = self.write_turn.lock().await;
-        if self.has_entries(&path).await? {
-            return Err(ErrorKind::DirectoryNotEmpty.into());
-        }
-        Ok(self.api.call("files/delete_v2", &json!({ "path": path })).await.map(|IgnoredAny| ())?)
+        self.remove_if_empty(&remote(path)?).await
     }
 
     async fn rename(&self, from: &FilePath, to: &FilePath, _replace: bool) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use dp_fs::connector::speaks_of_connection_limit;
 use dp_fs::{Error, ErrorKind};
 use suppaftp::{FtpError, ReplyTooLarge};
 
@@ -39,13 +40,25 @@ impl Reply {
     pub(crate) fn refusal(&self) -> Error {
         let kind = match self.code {
             ..400 => return malformed(self),
+            // Before the codes, since servers report it with those of faults that pass.
+            _ if self.is_out_of_space() => {
+                return self.error(ErrorKind::Other).with_advice(
+                    "its disk or the account's quota is full, so free some space there",
+                );
+            }
+            // This is all that vsftpd and Pure-FTPd say of a full disk.
+            450 | 451
+                if self
+                    .mentions(&["failure writing to local file", "error during write to file"]) =>
+            {
+                return self.error(ErrorKind::Other).with_advice(
+                    "its disk or the account's quota is probably full, so free some space there",
+                );
+            }
             // ProFTPD says "not permitted" of a data connection that broke in its handshake.
             421 | 425 | 426 => ErrorKind::Temporary,
             _ if self.is_denial() => ErrorKind::PermissionDenied,
             530 => ErrorKind::Unauthenticated,
-            _ if self.is_out_of_space() => {
-                return self.error(ErrorKind::Other).with_advice("free some space there");
-            }
             // 522 refuses a data connection whose TLS session has expired.
             400..500 | 522 => ErrorKind::Temporary,
             _ if self.is_bad_name() => ErrorKind::InvalidName,
@@ -59,8 +72,8 @@ impl Reply {
     /// The error for a refusal between the greeting and the password.
     pub(crate) fn login_refusal(&self) -> Error {
         if self.is_connection_limit() {
-            return self
-                .error(ErrorKind::Temporary)
+            let fault = format_args!("the server is at its limit of connections, and said: {self}");
+            return Error::new(ErrorKind::Temporary, fault)
                 .with_advice("close other connections to it, or lower `max-connections`");
         }
         match self.code {
@@ -94,7 +107,13 @@ impl Reply {
     }
 
     fn is_out_of_space(&self) -> bool {
-        matches!(self.code, 452 | 552) || self.gives_reason(&["no space left", "quota exceeded"])
+        matches!(self.code, 452 | 552)
+            || self.gives_reason(&[
+                "no space left",
+                "quota exceeded",
+                "disk full",
+                "not enough space",
+            ])
     }
 
     /// Like `mentions`, but not in a path that the reply repeats.
@@ -106,9 +125,7 @@ impl Reply {
 
     /// ProFTPD and others refuse one connection too many with the 530 of a wrong password.
     fn is_connection_limit(&self) -> bool {
-        self.mentions(&["too many", "maximum", "limit", "more than", "already"])
-            && self.mentions(&["connect", "client", "user", "session"])
-            && !self.mentions(&["attempt", "fail", "incorrect", "password", "tries"])
+        speaks_of_connection_limit(&self.to_string())
     }
 }
 

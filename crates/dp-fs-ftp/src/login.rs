@@ -173,7 +173,10 @@ fn unwelcome(error: FtpError) -> Error {
         Ok(error) if error.kind() == ErrorKind::Unauthenticated => {
             error.with_kind(ErrorKind::PermissionDenied)
         }
-        Ok(error) | Err(error) => error,
+        Ok(error) => error,
+        Err(error) => {
+            error.with_advice("a server that hangs up at once may be at its limit of connections")
+        }
     }
 }
 

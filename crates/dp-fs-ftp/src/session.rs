@@ -102,7 +102,9 @@ impl FtpSession {
     pub(crate) async fn explain(&self, refusal: &Reply, path: &FilePath, folder: bool) -> Error {
         match self.find_after(refusal, path).await {
             Err(error) => error,
-            Ok(None) if !refusal.is_denial() => ErrorKind::NotFound.into(),
+            Ok(None) if !refusal.is_denial() => {
+                self.missing_in(if folder { Some(path.clone()) } else { path.parent() }).await
+            }
             Ok(Some(found)) if found.is_directory() && !folder => ErrorKind::IsADirectory.into(),
             Ok(Some(found)) if !found.is_directory() && folder => ErrorKind::NotADirectory.into(),
             Ok(_) => refusal.refusal(),
@@ -151,7 +153,10 @@ impl Session for FtpSession {
     }
 
     async fn stat(&self, path: &FilePath) -> Result<Metadata> {
-        self.find(path).await?.ok_or_else(|| ErrorKind::NotFound.into())
+        match self.find(path).await? {
+            Some(found) => Ok(found),
+            None => Err(self.missing_in(path.parent()).await),
+        }
     }
 
     async fn list(&self, directory: &FilePath, _: ListRequest<'_>) -> Result<Page> {

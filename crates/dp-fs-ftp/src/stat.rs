@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
-use dp_fs::{FilePath, Metadata, Result};
+use dp_fs::{Error, ErrorKind, FilePath, Metadata, Result};
 
 use crate::error::malformed;
 use crate::list;
@@ -41,6 +41,43 @@ impl FtpSession {
             list::find_in_parent(self, path).await
         } else {
             absent(refusal)
+        }
+    }
+
+    /// The error for something in `folder` that was not found. Most servers give the same answer
+    /// where a folder on the way may not be entered.
+    pub(crate) async fn missing_in(&self, folder: Option<FilePath>) -> Error {
+        match self.closed_folder(folder).await {
+            Ok(None) => ErrorKind::NotFound.into(),
+            Ok(Some(closed)) => Error::new(
+                ErrorKind::PermissionDenied,
+                format_args!("the server does not let us into the folder `{closed}`"),
+            ),
+            Err(error) => error,
+        }
+    }
+
+    /// The folder at or above `folder` that exists and cannot be entered, if there is one.
+    async fn closed_folder(&self, folder: Option<FilePath>) -> Result<Option<FilePath>> {
+        let mut refused = None;
+        for above in std::iter::successors(folder, FilePath::parent) {
+            if above.is_root() || self.enter(&above).await?.is_ok() {
+                break;
+            }
+            refused = Some(above);
+        }
+        let Some(refused) = refused else { return Ok(None) };
+        let found = match self.features.has_facts {
+            true => self.find(&refused).await,
+            false => list::find_in_parent(self, &refused).await,
+        };
+        match found {
+            Err(error) if error.kind() == ErrorKind::Temporary => Err(error),
+            // Another writer may have made the folder only since the refusal.
+            Ok(Some(found)) if found.is_directory() => {
+                Ok(self.enter(&refused).await?.is_err().then_some(refused))
+            }
+            _ => Ok(None),
         }
     }
 

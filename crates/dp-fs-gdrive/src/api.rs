@@ -31,12 +31,20 @@ pub(crate) struct Found {
     incomplete_search: bool,
 }
 
-/// A search among the children of a folder that are not in the trash.
+/// A search among the children of a folder.
 pub(crate) struct Search<'a> {
     pub(crate) folder: &'a Folder,
     /// Drive compares it without regard to case. With none, the results are in order of name.
     pub(crate) name: Option<&'a str>,
     pub(crate) page_size: u32,
+    pub(crate) includes_trash: bool,
+}
+
+impl<'a> Search<'a> {
+    /// For all that is in `folder` and not in the trash.
+    pub(crate) fn within(folder: &'a Folder, page_size: u32) -> Self {
+        Self { folder, name: None, page_size, includes_trash: false }
+    }
 }
 
 impl Api {
@@ -90,6 +98,10 @@ impl Api {
         self.update(id, &[], &json!({ "trashed": true })).await.map(drop)
     }
 
+    pub(crate) async fn restore(&self, id: &Id) -> Result<()> {
+        self.update(id, &[], &json!({ "trashed": false })).await.map(drop)
+    }
+
     pub(crate) async fn destroy(&self, id: &Id) -> Result<()> {
         self.send(self.request(Method::DELETE, &format!("{FILES}/{id}"), &[ALL_DRIVES]))
             .await
@@ -97,7 +109,8 @@ impl Api {
     }
 
     pub(crate) async fn search(&self, search: &Search<'_>, page: Option<&str>) -> Result<Found> {
-        let mut condition = format!("'{}' in parents and trashed=false", search.folder.id);
+        let mut condition = format!("'{}' in parents", search.folder.id);
+        condition.extend((!search.includes_trash).then_some(" and trashed=false"));
         condition.extend(search.name.map(|name| format!(" and name={}", quoted(name))));
         let fields = format!("nextPageToken,incompleteSearch,files({FIELDS})");
         let page_size = search.page_size.to_string();

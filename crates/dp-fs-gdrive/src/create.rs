@@ -43,8 +43,8 @@ pub(crate) enum Created {
 }
 
 impl NewIds {
-    pub(crate) fn is_creating_folder(&self, slot: &Slot) -> bool {
-        lock(&self.unsettled).contains_key(&(slot.key(), New::Folder))
+    pub(crate) fn is_creating(&self, slot: &Slot, new: New) -> bool {
+        lock(&self.unsettled).contains_key(&(slot.key(), new))
     }
 
     pub(crate) fn settle(&self, slot: &Slot, new: New) {

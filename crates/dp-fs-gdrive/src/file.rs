@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 /// Drive sends only the fields that are asked for.
 pub(crate) const FIELDS: &str = "id,name,mimeType,size,md5Checksum,modifiedTime,createdTime,\
-                                 trashed,parents,driveId,shortcutDetails(targetId)";
+                                 trashed,explicitlyTrashed,parents,driveId,shortcutDetails(targetId)";
 pub(crate) const FOLDER: &str = "application/vnd.google-apps.folder";
 const GOOGLES_OWN: &str = "application/vnd.google-apps.";
 
@@ -37,6 +37,9 @@ pub(crate) struct File {
     pub(crate) created_time: jiff::Timestamp,
     #[serde(default)]
     pub(crate) trashed: bool,
+    /// By itself, and not only with a folder above it.
+    #[serde(default)]
+    pub(crate) explicitly_trashed: bool,
     #[serde(default)]
     pub(crate) parents: Vec<Id>,
     drive_id: Option<Id>,

@@ -10,12 +10,14 @@ mod list;
 mod login;
 mod lookup;
 mod read;
+mod remove;
 mod resolver;
 mod resumable;
 mod service_account;
 mod session;
 mod slot;
 mod survey;
+mod twins;
 mod write;
 
 pub use definition::GoogleDriveDefinition;

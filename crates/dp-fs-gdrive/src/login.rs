@@ -28,6 +28,7 @@ pub(crate) struct Shared {
     /// Empty at first if only its id was given, which does not tell its drive.
     pub(crate) top: tokio::sync::OnceCell<Folder>,
     pub(crate) top_id: Id,
+    pub(crate) my_drive_id: tokio::sync::OnceCell<Id>,
     pub(crate) folders: FolderCache,
     pub(crate) new_ids: NewIds,
     pub(crate) slot_locks: Arc<SlotLocks>,
@@ -54,6 +55,7 @@ impl DriveConnector {
             options,
             top: tokio::sync::OnceCell::new_with(top),
             top_id,
+            my_drive_id: tokio::sync::OnceCell::new(),
             folders: FolderCache::default(),
             new_ids: NewIds::default(),
             slot_locks: Arc::clone(&drive.slot_locks),

@@ -5,12 +5,13 @@ use std::time::{Duration, SystemTime};
 use dp_fs::{Error, ErrorKind, FilePath, Result};
 
 use crate::api::Search;
+use crate::create::New;
 use crate::error::{again, duplicates, optional};
-use crate::file::{File, Folder};
+use crate::file::{File, Folder, Id};
 use crate::session::DriveSession;
 use crate::slot::Slot;
 
-/// Two processes can both create a folder, and the later one then withdraws its own.
+/// Two processes can both create an item, and one of the two then goes to the trash.
 const TIME_TO_WITHDRAW: Duration = Duration::from_secs(10);
 const LOOKS_AT_NEW_TWINS: u32 = 4;
 const PAUSE_BETWEEN_LOOKS: Duration = Duration::from_millis(300);
@@ -68,7 +69,7 @@ impl DriveSession {
     pub(crate) async fn occupant(&self, slot: &Slot) -> Result<Option<File>> {
         let mut found = self.namesakes(slot).await?;
         for _ in 0..LOOKS_AT_NEW_TWINS {
-            if found.len() < 2 || !found.iter().all(File::is_folder) || !found.iter().any(is_new) {
+            if found.len() < 2 || !found.iter().any(is_new) {
                 break;
             }
             tokio::time::sleep(PAUSE_BETWEEN_LOOKS).await;
@@ -88,7 +89,7 @@ impl DriveSession {
     /// Everything that has exactly the slot's name, the oldest first.
     pub(crate) async fn namesakes(&self, slot: &Slot) -> Result<Vec<File>> {
         let page_size = self.shared.options.page_size;
-        let search = Search { folder: &slot.parent, name: Some(&slot.name), page_size };
+        let search = Search { name: Some(&slot.name), ..Search::within(&slot.parent, page_size) };
         let (mut files, mut page) = (Vec::new(), None);
         loop {
             let found = self.api.search(&search, page.as_deref()).await;
@@ -136,6 +137,18 @@ impl DriveSession {
         top.as_ref().and_then(File::as_folder).ok_or_else(|| self.no_top())
     }
 
+    async fn is_still_in(&self, file: &File, slot: &Slot) -> Result<bool> {
+        // No file names "My Drive" by its alias.
+        let parent = match slot.parent.id == Id::my_drive() {
+            true => {
+                let fetch = || async { self.fetch_top().await.map(|top| top.id) };
+                self.shared.my_drive_id.get_or_try_init(fetch).await?
+            }
+            false => &slot.parent.id,
+        };
+        Ok(!file.trashed && file.name == slot.name && file.parents.contains(parent))
+    }
+
     async fn folder_in(&self, slot: Slot, missing: Missing) -> Result<Folder> {
         if let Some(folder) = self.shared.folders.get(&slot) {
             return Ok(folder);
@@ -144,8 +157,16 @@ impl DriveSession {
         if let Some(folder) = self.shared.folders.get(&slot) {
             return Ok(folder);
         }
+        // By its id, since a search can lag behind a folder that is new.
+        if let Some(folder) = self.shared.folders.last_seen(&slot)
+            && let Some(now) = optional(self.api.get(&folder.id).await)?
+            && self.is_still_in(&now, &slot).await?
+        {
+            self.shared.folders.set(&slot, Some(folder.clone()));
+            return Ok(folder);
+        }
         let may_create = missing == Missing::Create;
-        let found = match may_create && self.shared.new_ids.is_creating_folder(&slot) {
+        let found = match may_create && self.shared.new_ids.is_creating(&slot, New::Folder) {
             true => None,
             false => self.occupant(&slot).await?,
         };

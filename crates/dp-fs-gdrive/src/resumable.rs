@@ -3,18 +3,15 @@
 use dp_fs::connector::{Part, Payload};
 use dp_fs::http::header::{CONTENT_RANGE, LOCATION, RANGE};
 use dp_fs::http::{Method, Reply, StatusCode, Url, malformed, with_body};
-use dp_fs::{ByteBudget, Error, ErrorKind, Result, Version};
+use dp_fs::{Error, ErrorKind, Result, Version};
 use md5::{Digest, Md5};
 use serde_json::{Map, Value, json};
 
-use crate::error::{again, optional, refusal};
+use crate::error::{again, refusal};
 use crate::file::{File, Id};
 use crate::session::DriveSession;
 use crate::slot::Slot;
 use crate::write::hashed;
-
-/// Each request but the last carries a multiple of this.
-const GRAIN: u64 = 256 * 1024;
 
 /// One file on its way. It outlives attempts and tokens.
 pub(crate) struct Resumable {
@@ -130,38 +127,15 @@ impl DriveSession {
         }
     }
 
-    /// Sends all but the end of a large part, and returns what is left.
-    async fn send_bulk(&self, upload: &mut Resumable, part: &Part) -> Result<Part> {
-        if part.payload.len() <= ByteBudget::PART_SIZE as u64 {
-            return Ok(part.clone());
-        }
-        let length = (part.payload.len() - 1) / GRAIN * GRAIN;
-        let bulk = Part { payload: part.payload.slice(0..length), ..*part };
-        if upload.stored < bulk.end() {
-            self.send_part(upload, &bulk, None).await?;
-        }
-        Ok(Part { offset: bulk.end(), payload: part.payload.slice(length..u64::MAX), ..*part })
-    }
-
     pub(crate) async fn send_last(
         &self,
         upload: &mut Resumable,
         last: Option<&Part>,
         size: u64,
     ) -> Result<Option<Version>> {
-        let mut last = last.ok_or_else(|| lost("the upload has no last part"))?.clone();
-        let (is_new, mut rivals) = (upload.replaces.is_none(), Vec::new());
-        let _turn;
-        // Another write may have taken the name since this one began. The later one wins.
-        if is_new {
-            last = self.send_bulk(upload, &last).await?;
-            _turn = self.shared.slot_locks.hold(&upload.slot).await;
-            rivals = self.namesakes(&upload.slot).await?;
-        }
-        if rivals.iter().any(|rival| rival.native_kind().is_some()) {
-            return Err(Error::new(ErrorKind::AlreadyExists, "a folder or document took its name"));
-        }
-        let file = self.send_part(upload, &last, Some(size)).await?;
+        let last = last.ok_or_else(|| lost("the upload has no last part"))?;
+        let is_new = upload.replaces.is_none();
+        let file = self.send_part(upload, last, Some(size)).await?;
         let file = file.ok_or_else(|| lost("Drive did not end the upload"))?;
         if file.trashed {
             self.shared.folders.clear();
@@ -172,8 +146,9 @@ impl DriveSession {
             .with_advice("write it again"));
         }
         let version = self.verified(&file, (size, upload.md5.clone()), is_new).await?;
-        for rival in rivals.iter().filter(|rival| rival.id != file.id) {
-            optional(self.api.trash(&rival.id).await)?;
+        if is_new {
+            let _turn = self.shared.slot_locks.hold(&upload.slot).await;
+            self.leave_no_twin(&upload.slot, &file).await?;
         }
         Ok(version)
     }

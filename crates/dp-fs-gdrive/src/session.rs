@@ -6,12 +6,11 @@ use dp_fs::http::Method;
 use dp_fs::{Capabilities, Error, ErrorKind, FilePath, Metadata, Result, async_trait};
 use serde_json::json;
 
-use crate::api::{Api, DESCRIBED, FILES, Search};
+use crate::api::{Api, DESCRIBED, FILES};
 use crate::create::{Created, New};
-use crate::file::{File, Folder, Id, content_of};
+use crate::file::{File, content_of};
 use crate::login::Shared;
 use crate::lookup::Missing;
-use crate::slot::Slot;
 use crate::write::drive_time;
 
 pub(crate) struct DriveSession {
@@ -22,24 +21,6 @@ pub(crate) struct DriveSession {
 impl DriveSession {
     pub(crate) fn metadata(&self, file: &File) -> Metadata {
         file.metadata(&self.shared.options.export_formats)
-    }
-
-    async fn remove(&self, slot: &Slot, id: &Id) -> Result<()> {
-        let removed = match self.shared.options.deletes_permanently {
-            true => self.api.destroy(id).await,
-            false => self.api.trash(id).await,
-        };
-        self.shared.folders.set(slot, None);
-        removed
-    }
-
-    async fn has_children(&self, folder: &Folder) -> Result<bool> {
-        let search = Search { folder, name: None, page_size: 1 };
-        let mut found = self.api.search(&search, None).await?;
-        while found.files.is_empty() && found.next_page_token.is_some() {
-            found = self.api.search(&search, found.next_page_token.as_deref()).await?;
-        }
-        Ok(!found.files.is_empty())
     }
 }
 
@@ -80,7 +61,7 @@ impl Session for DriveSession {
         if file.is_folder() {
             return Err(ErrorKind::IsADirectory.into());
         }
-        self.remove(&slot, &file.id).await
+        self.remove_file(&slot, &file.id).await
     }
 
     async fn create_directory(&self, path: &FilePath) -> Result<()> {
@@ -92,10 +73,7 @@ impl Session for DriveSession {
             return Err(Error::new(ErrorKind::InvalidInput, "the top of a drive always stays"));
         }
         let (slot, file) = self.existing(path).await?;
-        if self.has_children(&file.as_folder().ok_or(ErrorKind::NotADirectory)?).await? {
-            return Err(ErrorKind::DirectoryNotEmpty.into());
-        }
-        self.remove(&slot, &file.id).await
+        self.remove_if_empty(&slot, &file.as_folder().ok_or(ErrorKind::NotADirectory)?).await
     }
 
     async fn rename(&self, from: &FilePath, to: &FilePath, _replace: bool) -> Result<()> {
@@ -126,6 +104,12 @@ impl Session for DriveSession {
             )
             .with_advice("restore it from there"));
         }
+        // The file has moved whatever comes of this, and a twin that stays is reported at its next use.
+        if file.native_kind().is_none()
+            && let Err(error) = self.keep_newest(&target).await
+        {
+            tracing::debug!(%error, "cannot look for a twin");
+        }
         Ok(())
     }
 
@@ -141,7 +125,9 @@ impl Session for DriveSession {
         let _turn = self.shared.slot_locks.hold(&slot).await;
         // Only an upload replaces a file's content and keeps its id.
         let by_upload = || Err(ErrorKind::Unsupported.into());
-        if self.occupant(&slot).await?.is_some() {
+        // A document takes no chosen id, so only a look shows whether it has been copied.
+        let is_repeat = source.is_size_known && self.shared.new_ids.is_creating(&slot, New::File);
+        if !is_repeat && self.occupant(&slot).await?.is_some() {
             return by_upload();
         }
         let (id, mut metadata) = self.new_item(&slot, New::File).await?;
@@ -156,8 +142,12 @@ impl Session for DriveSession {
         match self.created((&slot, New::File, &id), answer).await? {
             // An earlier write's file. Its id stays unsettled, for the upload to find it by.
             Created::Earlier(file) if file.md5_checksum != md5 => return by_upload(),
-            _ => self.shared.new_ids.settle(&slot, New::File),
+            Created::Now(copy) | Created::Earlier(copy) if source.is_size_known => {
+                self.leave_no_twin(&slot, &copy).await?
+            }
+            _ => {}
         }
+        self.shared.new_ids.settle(&slot, New::File);
         Ok(())
     }
 }

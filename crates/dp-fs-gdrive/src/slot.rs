@@ -11,7 +11,7 @@ use crate::file::{Folder, Id};
 use crate::survey::Surveys;
 
 /// How long another client's move of a folder can go unnoticed.
-const FOLDER_LIFETIME: Duration = Duration::from_secs(60);
+const FOLDER_LIFETIME: Duration = Duration::from_secs(1);
 const MOST_FOLDERS: usize = 100_000;
 
 #[derive(Debug, Clone)]
@@ -84,6 +84,11 @@ impl FolderCache {
         (seen.elapsed() < FOLDER_LIFETIME).then(|| folder.clone())
     }
 
+    /// What was in `slot`, however long ago.
+    pub(crate) fn last_seen(&self, slot: &Slot) -> Option<Folder> {
+        lock(&self.0).get(&slot.key()).map(|(folder, _)| folder.clone())
+    }
+
     /// Notes what is in `slot` now: a folder, or something else.
     pub(crate) fn set(&self, slot: &Slot, folder: Option<Folder>) {
         let mut known = lock(&self.0);
@@ -106,12 +111,12 @@ mod tests {
     use super::*;
 
     #[tokio::test(start_paused = true)]
-    async fn a_folder_is_remembered_for_a_minute() {
+    async fn a_folder_is_trusted_for_a_second() {
         let (cache, parent) = (FolderCache::default(), Folder { id: Id::my_drive(), drive: None });
         let slot = Slot { parent: parent.clone(), name: "a".into() };
         cache.set(&slot, Some(parent));
         for is_known in [true, false] {
-            tokio::time::advance(Duration::from_secs(31)).await;
+            tokio::time::advance(Duration::from_millis(600)).await;
             assert_eq!(cache.get(&slot).is_some(), is_known);
         }
     }

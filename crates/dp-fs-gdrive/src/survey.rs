@@ -16,7 +16,7 @@ use crate::file::{Folder, Id};
 use crate::session::DriveSession;
 use crate::slot::{Key, Slot, lock};
 
-/// How long another client's new file can go unnoticed.
+/// How long another client's new file can go unnoticed until ours has been created beside it.
 const LIFETIME: Duration = Duration::from_secs(10);
 
 /// By connection and folder, since clones of a file system may be given different accounts.
@@ -74,7 +74,7 @@ impl DriveSession {
     }
 
     async fn names_in(&self, folder: &Folder) -> Result<Option<HashSet<String>>> {
-        let search = Search { folder, name: None, page_size: self.shared.options.page_size };
+        let search = Search::within(folder, self.shared.options.page_size);
         let found = self.api.search(&search, None).await;
         let found = found.map_err(|error| self.explain_missing(folder, error))?;
         let names = found.files.into_iter().map(|file| file.name);

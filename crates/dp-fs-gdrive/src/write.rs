@@ -117,7 +117,9 @@ impl DriveSession {
         options: &WriteOptions,
     ) -> Result<(File, bool)> {
         let time = drive_time(options.modified);
-        let is_free = self.is_known_free(slot).await?;
+        // A repeat goes on with the file that it may have created, which may have a twin by now.
+        let is_free =
+            self.shared.new_ids.is_creating(slot, New::File) || self.is_known_free(slot).await?;
         let id = match if is_free { None } else { self.replaced(slot).await? } {
             Some(id) => id,
             None => {
@@ -156,8 +158,13 @@ impl Objects for DriveSession {
             hashed(Md5::new(), bytes.clone().into()),
             self.publish(&slot, bytes, options)
         )?;
+        let version = self.verified(&file, (size, md5), is_new).await;
+        if version.is_ok() && self.shared.new_ids.is_creating(&slot, New::File) {
+            self.leave_no_twin(&slot, &file).await?;
+        }
         self.shared.new_ids.settle(&slot, New::File);
-        self.verified(&file, (size, md5), is_new).await
+        // Wrong bytes stand under the file's name, and the right ones are still at hand.
+        version.map_err(|error| if is_new { error } else { error.with_kind(ErrorKind::Temporary) })
     }
 
     async fn begin(&self, path: &FilePath, options: &WriteOptions) -> Result<UploadState> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use dp_fs::connector::speaks_of_connection_limit;
 use dp_fs::{Error, ErrorKind, Result};
 use dp_security::Credentials;
 use russh::client::{AuthResult, KeyboardInteractiveAuthResponse as Interaction, Prompt};
@@ -10,7 +11,7 @@ use russh::keys::{PrivateKey, PrivateKeyWithHashAlg};
 use russh::{Disconnect, MethodKind, MethodSet};
 use tokio::time::{Instant, timeout_at};
 
-use crate::error::{connection_lost, from_ssh};
+use crate::error::{from_ssh, turned_away};
 use crate::private_key;
 use crate::prompts::asks_for_password;
 use crate::transport::Transport;
@@ -132,16 +133,17 @@ impl<'a> Attempt<'a> {
 
     fn hung_up(&self, transport: &Transport, presented: Option<Secret>) -> Error {
         let farewell = transport.farewell();
-        let said = farewell.map(|said| format!(", saying `{}`", said.message)).unwrap_or_default();
-        let is_busy =
-            farewell.is_some_and(|said| matches!(said.reason_code, Disconnect::TooManyConnections));
+        let said = transport.last_words();
+        let is_busy = farewell.is_some_and(|said| {
+            matches!(said.reason_code, Disconnect::TooManyConnections)
+                || speaks_of_connection_limit(&said.message)
+        });
         match presented {
             Some(secret) if !is_busy && (secret == Secret::Password || farewell.is_some()) => {
                 let (name, username) = (secret.name(), self.username);
                 refusal(format_args!("the server hung up after the {name} of `{username}`{said}"))
             }
-            _ if farewell.is_none() => connection_lost(),
-            _ => Error::new(ErrorKind::Temporary, format_args!("the server hung up{said}")),
+            _ => turned_away(format_args!("the server hung up{said}")),
         }
     }
 

@@ -1,5 +1,7 @@
 //! What statuses and SSH failures mean.
 
+use std::fmt::Display;
+
 use dp_fs::{Error, ErrorKind, Result};
 
 use crate::wire::Status;
@@ -37,6 +39,13 @@ pub(crate) fn connection_lost() -> Error {
     Error::new(ErrorKind::Temporary, "the connection to the server was lost")
 }
 
+/// A login that ended for no reason to do with its secret. Busy servers rarely say that they are.
+pub(crate) fn turned_away(how: impl Display) -> Error {
+    Error::new(ErrorKind::Temporary, how).with_advice(
+        "it may be at its limit of connections or sessions, so close others to it or try later",
+    )
+}
+
 pub(crate) fn malformed(what: &str) -> Error {
     Error::new(ErrorKind::Corrupt, format_args!("the server sent {what}")).with_advice(
         "check that it serves SFTP, and that the account's login scripts print nothing",
@@ -64,7 +73,8 @@ pub(crate) fn from_ssh(error: russh::Error) -> Error {
         WrongServerSig | Signature(_) => {
             Error::new(ErrorKind::UntrustedServer, "the server could not prove its host key")
         }
-        Disconnect | HUP | SendError | RecvError => connection_lost(),
+        Disconnect | HUP | SendError | RecvError => turned_away("the server hung up"),
+        IO(cause) => turned_away(format_args!("the server hung up ({cause})")),
         Version => Error::new(ErrorKind::Temporary, "the server did not greet us as SSH does")
             .with_advice("check the port; FTPS is another protocol than SFTP"),
         _ => Error::new(ErrorKind::Temporary, format_args!("the SSH connection failed: {error}")),

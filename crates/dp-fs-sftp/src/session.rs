@@ -33,7 +33,8 @@ pub(crate) struct SftpSession {
 
 impl SftpSession {
     pub(crate) async fn start(transport: Transport) -> Result<Self> {
-        let client = Client::start(transport.open_sftp().await?).await?;
+        let started = async { Client::start(transport.open_sftp().await?).await }.await;
+        let client = started.map_err(|error| transport.explain_start(error))?;
         let (transport, asked) = (Arc::new(transport), Instant::now());
         let limits = match client.offers(LIMITS) {
             true => unless_refused(client.send(Request::extended(LIMITS)).numbers().await)?,

@@ -10,7 +10,7 @@ use russh::keys::{Algorithm, PublicKeyOrCertificate};
 use russh::{ChannelMsg, ChannelStream, Disconnect, Names, cipher};
 use tokio::net::TcpStream;
 
-use crate::error::{connection_lost, from_ssh};
+use crate::error::{connection_lost, from_ssh, turned_away};
 use crate::host_keys::Trust;
 use crate::read_ahead::ReadAhead;
 
@@ -93,6 +93,23 @@ impl Transport {
     /// What the server said as it hung up.
     pub(crate) fn farewell(&self) -> Option<&RemoteDisconnectInfo> {
         self.heard.farewell.get()
+    }
+
+    /// The farewell as the end of a sentence, or nothing.
+    pub(crate) fn last_words(&self) -> String {
+        self.farewell().map(|said| format!(", saying `{}`", said.message)).unwrap_or_default()
+    }
+
+    /// Explains a failure to start SFTP. A server that counts sessions for each user can do so
+    /// only once it has accepted the login.
+    pub(crate) fn explain_start(&self, error: Error) -> Error {
+        if error.kind() != ErrorKind::Temporary {
+            return error;
+        }
+        turned_away(format_args!(
+            "the server accepted the login and gave it no session{}",
+            self.last_words()
+        ))
     }
 
     pub(crate) async fn disconnect(&self) {

@@ -35,6 +35,8 @@ struct Secret {
 pub(crate) struct Quirks {
     /// The key may be a bare secret that was taken for a name, so it is never printed.
     pub(crate) unprintable_key: bool,
+    /// The line was not key=value, so it may be a title, a bare secret or another format.
+    pub(crate) stray: bool,
     pub(crate) lacks_separator: bool,
     pub(crate) lost_backslash: bool,
 }
@@ -114,6 +116,35 @@ impl Credentials {
     /// Every key with its secret value, in key order. To show the keys, use [`Self::key_names`].
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.secrets.iter().map(|(key, secret)| (key.as_str(), secret.value.as_str()))
+    }
+
+    /// The keys and values to hand to a program that does not say which it needs, less any line of a
+    /// file that was not `key=value`. It fails if a secret was evidently meant and none is left.
+    pub fn exportable(&self) -> Result<Vec<(&str, &str)>, CredentialsError> {
+        let (strays, named): (Vec<_>, Vec<_>) =
+            self.secrets.iter().partition(|(_, secret)| secret.quirks.stray);
+        let pairs: Vec<_> =
+            named.iter().map(|(key, secret)| (key.as_str(), secret.value.as_str())).collect();
+        let mut secrets =
+            pairs.iter().filter(|(key, value)| *key != Self::USERNAME && !value.is_empty());
+        let fault = if !strays.is_empty() {
+            (!secrets.any(|(key, _)| well_known_key(key).is_some()))
+                .then(|| "no secret is recognisable".to_owned())
+        } else if secrets.next().is_none() {
+            let empty = pairs.iter().find(|(_, value)| value.is_empty());
+            empty.map(|(key, _)| {
+                well_known_key(key)
+                    .map_or("a value is empty".to_owned(), |key| format!("`{key}` is empty"))
+            })
+        } else {
+            None
+        };
+        match fault {
+            Some(fault) => {
+                Err(CredentialsError::invalid(format_args!("{fault}; found: {}", self.key_names())))
+            }
+            None => Ok(pairs),
+        }
     }
 
     /// The keys as one line that is safe to print.

@@ -56,6 +56,21 @@ impl SmallDisk {
         self.mount(&["-o", &format!("remount,size={}", used + bytes)]);
     }
 
+    /// Fills the disk to its last byte. The logs in `folder` keep room to grow.
+    #[cfg(target_os = "linux")]
+    pub fn fill_sparing_logs(&self, folder: &Path) {
+        use rustix::fs::{FallocateFlags, fallocate};
+
+        for entry in fs::read_dir(folder).expect("the folder can be listed").flatten() {
+            if entry.path().extension().is_some_and(|extension| extension == "log") {
+                let log =
+                    fs::File::options().write(true).open(entry.path()).expect("the log opens");
+                fallocate(log, FallocateFlags::KEEP_SIZE, 0, 4 << 20).expect("there is room");
+            }
+        }
+        self.leave_free(0);
+    }
+
     /// Gives it plenty of room again.
     pub fn make_room(&self) {
         self.leave_free(ROOMY);

@@ -2,16 +2,17 @@
 
 use std::ffi::OsString;
 use std::process::Command;
+use std::time::{Duration, SystemTime};
 
 use dp_fs::Error;
-use dp_security::{Credentials, EnvironmentCredentialsResolver};
+use dp_security::{Credentials, CredentialsError, EnvironmentCredentialsResolver};
 use serde_json::json;
 
 use crate::args::CredsCommand;
 use crate::context::Context;
 use crate::failure::{Done, Failure};
 use crate::output::{self, print_json, print_lines};
-use crate::remotes::url::VARIABLE_PREFIX;
+use crate::remotes::ambient_login::VARIABLE_PREFIX;
 
 const AWS_VARIABLES: [(&str, &str); 3] = [
     (Credentials::ACCESS_KEY, "AWS_ACCESS_KEY_ID"),
@@ -21,13 +22,13 @@ const AWS_VARIABLES: [(&str, &str); 3] = [
 const AWS_EXPIRY_VARIABLE: &str = "AWS_CREDENTIAL_EXPIRATION";
 
 pub(super) async fn run(context: &Context, command: CredsCommand) -> Done {
-    let (CredsCommand::Show { id } | CredsCommand::Exec { id, .. } | CredsCommand::Aws { id }) =
+    let (CredsCommand::Show { id } | CredsCommand::Exec { id, .. } | CredsCommand::Aws { id, .. }) =
         &command;
     let resolved = context.config()?.resolver(id)?.resolve().await;
     let credentials = resolved.map_err(|error| Error::from(error).during("resolve", id))?;
     match command {
         CredsCommand::Show { .. } => show(&credentials, context.common.json),
-        CredsCommand::Aws { .. } => print_for_aws(&credentials),
+        CredsCommand::Aws { expires_in, .. } => print_for_aws(&credentials, expires_in),
         CredsCommand::Exec { variables, command, .. } => {
             become_child(child(&credentials, &variables, &command)?)
         }
@@ -53,19 +54,27 @@ fn show(credentials: &Credentials, as_json: bool) -> Done {
     )?)
 }
 
-fn print_for_aws(credentials: &Credentials) -> Done {
+/// An SDK keeps keys that have no expiry for ever, so those get one that is `expires_in` away.
+fn print_for_aws(credentials: &Credentials, expires_in: Duration) -> Done {
+    let expiry = credentials.expires_on().or_else(|| SystemTime::now().checked_add(expires_in));
     let mut reply = json!({
         "Version": 1,
-        "AccessKeyId": credentials.require(Credentials::ACCESS_KEY)?,
-        "SecretAccessKey": credentials.require(Credentials::SECRET_KEY)?,
+        "AccessKeyId": filled(credentials, Credentials::ACCESS_KEY)?,
+        "SecretAccessKey": filled(credentials, Credentials::SECRET_KEY)?,
+        "Expiration": output::time(expiry).ok_or_else(|| Failure::usage("--expires-in is too long"))?,
     });
-    if let Some(token) = credentials.get(Credentials::SESSION_TOKEN) {
+    if let Ok(token) = filled(credentials, Credentials::SESSION_TOKEN) {
         reply["SessionToken"] = token.into();
     }
-    if let Some(expiry) = output::time(credentials.expires_on()) {
-        reply["Expiration"] = expiry.into();
-    }
     Ok(print_json(&reply)?)
+}
+
+/// A program takes an empty secret for none, and may then log in as somebody else.
+fn filled<'a>(credentials: &'a Credentials, key: &str) -> Result<&'a str, CredentialsError> {
+    match credentials.require(key)? {
+        "" => Err(CredentialsError::invalid(format_args!("`{key}` is empty"))),
+        value => Ok(value),
+    }
 }
 
 fn child(
@@ -78,12 +87,15 @@ fn child(
     for mapping in variables {
         let (variable, key) =
             mapping.split_once('=').ok_or_else(|| Failure::usage("--env needs VARIABLE=KEY"))?;
-        child.env(variable, credentials.require(key)?);
+        child.env(variable, filled(credentials, key)?);
     }
     if !variables.is_empty() {
         return Ok(child);
     }
+    let pairs = credentials.exportable()?;
     if credentials.get(Credentials::ACCESS_KEY).is_some() {
+        filled(credentials, Credentials::ACCESS_KEY)?;
+        filled(credentials, Credentials::SECRET_KEY)?;
         // An inherited token or expiry belongs to other keys.
         child
             .env_remove("AWS_SESSION_TOKEN")
@@ -93,7 +105,7 @@ fn child(
             output::time(credentials.expires_on()).map(|expiry| (AWS_EXPIRY_VARIABLE, expiry)),
         );
     }
-    for (key, value) in credentials.iter() {
+    for (key, value) in pairs {
         // The prefix keeps a store's field from setting PATH or LD_PRELOAD.
         let ours = EnvironmentCredentialsResolver::variable_name(VARIABLE_PREFIX, key);
         let aws =

@@ -43,7 +43,7 @@ pub(crate) async fn run(command: Command, context: &Context) -> Done {
         Command::Cat { locations } => streams::cat(context, &locations).await,
         Command::Rm(args) => manage::remove(context, args).await,
         Command::Mkdir { locations, .. } => manage::mkdir(context, &locations).await,
-        Command::Check { remote } => check::run(context, remote).await,
+        Command::Check { remote, drop_folder } => check::run(context, remote, drop_folder).await,
         Command::Login { remote } => login(context, &remote).await,
         Command::Creds(command) => creds::run(context, command).await,
         Command::Completions { shell } => {

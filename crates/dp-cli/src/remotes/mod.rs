@@ -1,5 +1,6 @@
 //! Every `type` that a remote can have.
 
+pub(crate) mod ambient_login;
 pub(crate) mod local;
 pub(crate) mod url;
 

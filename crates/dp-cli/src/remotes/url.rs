@@ -1,19 +1,15 @@
 //! Remotes that a URL describes, with no configuration.
 #![cfg_attr(not(any(feature = "ftp", feature = "sftp")), allow(dead_code, unused_variables))]
 
-use dp_security::{
-    ChainCredentialsResolver, Credentials, CredentialsResolverRegistry,
-    EnvironmentCredentialsResolver, FileCredentialsResolver, SystemPropertyCredentialsResolver,
-};
+use dp_security::CredentialsResolverRegistry;
 use dp_transfer::Url;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Remote;
+use super::ambient_login::AmbientLogin;
 use crate::failure::Failure;
 
-/// What `creds exec` puts in front of a key, so that its variables serve a URL.
-pub(crate) const VARIABLE_PREFIX: &str = "DP_";
 const RESOLVER_ID: &str = "url";
 
 /// The remote, with the registry to build it from.
@@ -50,7 +46,7 @@ pub(crate) fn remote(url: &Url) -> Result<(Box<dyn Remote>, CredentialsResolverR
         other => Err(unusable(other)),
     }?;
     let registry = CredentialsResolverRegistry::new();
-    registry.register(RESOLVER_ID, ambient_login(url));
+    registry.register(RESOLVER_ID, AmbientLogin::for_url(url));
     Ok((remote, registry))
 }
 
@@ -81,28 +77,4 @@ fn define<T: Remote + DeserializeOwned + 'static>(
     fields: Value,
 ) -> Result<Box<dyn Remote>, Failure> {
     Ok(Box::new(serde_json::from_value::<T>(fields).map_err(Failure::usage)?))
-}
-
-/// `-D` properties, else `DP_` variables, else for SFTP the user's usual private key.
-fn ambient_login(url: &Url) -> ChainCredentialsResolver {
-    let (mut properties, mut variables) =
-        (SystemPropertyCredentialsResolver::new(), EnvironmentCredentialsResolver::new());
-    let user = url.user.is_none().then_some(Credentials::USERNAME);
-    for key in user.into_iter().chain([
-        Credentials::PASSWORD,
-        Credentials::PRIVATE_KEY,
-        Credentials::PASSPHRASE,
-    ]) {
-        properties = properties.map(key, key);
-        variables =
-            variables.map(key, EnvironmentCredentialsResolver::variable_name(VARIABLE_PREFIX, key));
-    }
-    let mut chain = ChainCredentialsResolver::new().then(properties).then(variables);
-    if let Some(home) = std::env::home_dir().filter(|_| url.scheme == "sftp") {
-        for name in ["id_ed25519", "id_ecdsa", "id_rsa"] {
-            let file = FileCredentialsResolver::new(home.join(".ssh").join(name));
-            chain = chain.then(file.with_single_key(Credentials::PRIVATE_KEY));
-        }
-    }
-    chain
 }

@@ -16,6 +16,7 @@ mod interruptions;
 mod leaks;
 mod local;
 mod manual;
+#[cfg(target_os = "linux")]
 mod partner_limits;
 mod request_counts;
 mod rotation;

@@ -18,9 +18,7 @@ fn assert_reports_a_full_disk(kind: FtpKind) {
             let size = if number == 0 { 3 << 20 } else { 20_000 };
             user.write(&format!("out/{number}"), pattern(1, size));
         }
-        let filler = server.home().join("filler");
-        disk.leave_free(1 << 20);
-        assert!(std::fs::write(&filler, vec![1; 2 << 20]).is_err());
+        disk.fill_sparing_logs(server.home().parent().unwrap());
 
         let ran = run(user.command("mv -r out partner:inbox").env("RUST_LOG", "debug"));
         let said: Vec<&str> = ran.err.lines().filter(|line| line.starts_with("dp: ")).collect();
@@ -42,6 +40,7 @@ fn occupy(user: &User, logins: impl Fn() -> usize) -> Child {
 
 fn assert_names_the_limit(user: &User, holder: Child) {
     let verdict = user.run("check partner").fails(6, "").out;
+    println!("{verdict}");
     assert!(verdict.contains("limit") && !verdict.contains("was lost"), "{verdict}");
     finish(holder).ok();
 }

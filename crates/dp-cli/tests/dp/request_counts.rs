@@ -53,6 +53,8 @@ impl<S: Service> Account<S> {
         for route in self.server.take_routes() {
             *counts.entry(route).or_default() += 1;
         }
+        // Drive confirms a folder's place once a second, so this count goes by the clock.
+        counts.remove("get");
         println!("dp {line}: {counts:?}");
         Counts(counts)
     }
@@ -88,13 +90,13 @@ fn dropbox_gets_one_request_for_each_file() {
 }
 
 #[test]
-fn gdrive_gets_one_request_for_each_small_new_file() {
+fn gdrive_gets_an_upload_and_a_search_for_each_small_new_file() {
     let account = Account::<Drive>::new("gdrive");
     for line in ["cp -r small remote:small", "sync small remote:other"] {
         let mut made = account.requests(line);
         // Three are for the folder. The rest depend on which writes overlap.
         let looks = made.take("search") + made.take("list");
-        assert!(looks <= FILES / 3, "{looks}");
+        assert!(looks <= FILES + FILES / 3, "{looks}");
         made.are(&[("generate_ids", 1), ("create", 1), ("upload", FILES)]);
     }
     let mut replacing = account.requests("cp -r small remote:small");
@@ -106,7 +108,6 @@ fn gdrive_gets_one_request_for_each_small_new_file() {
         ("generate_ids", 1),
         ("create", 1),
         ("upload_start", 1),
-        ("upload_chunk", 1),
         ("upload_last", 1),
     ]);
     account.assert_reads(&[("search", 1), ("list", 1)]);

@@ -1,11 +1,11 @@
 //! The lines of one listing, and whether they are all of it.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Instant, SystemTime};
+use std::time::SystemTime;
 
 use bytes::BytesMut;
 use dp_fs::{Error, ErrorKind, FilePath, Result};
 
+use super::repeats::Repeats;
 use crate::error::broken;
 use crate::listing::{self, Item};
 use crate::reply::{Reply, without_line_end};
@@ -16,8 +16,6 @@ pub(crate) const LONGEST_LINE: usize = 8 * 1024;
 const MOST_LINES: usize = 1_000_000;
 const MOST_BYTES: usize = 128 * 1024 * 1024;
 const BUFFER_SIZE: usize = 64 * 1024;
-/// If this many repeats of a listing end abruptly too, that is the server's habit and no cut.
-const MOST_REPEATS: usize = 4;
 
 /// The items of one listing, without the folder itself and its parent.
 pub(super) struct Items {
@@ -26,8 +24,10 @@ pub(super) struct Items {
     /// `None` once the server has confirmed the end.
     pub(super) transfer: Option<Transfer>,
     buffer: BytesMut,
+    /// Of the transfer under way.
     lines: usize,
     bytes: usize,
+    repeats: Repeats,
 }
 
 impl Items {
@@ -61,6 +61,7 @@ impl Items {
             buffer: BytesMut::new(),
             lines: 0,
             bytes: 0,
+            repeats: Repeats::default(),
         };
         items.start().await?;
         Ok(items)
@@ -108,7 +109,7 @@ impl Items {
                     format_args!("the listing has a line in an unknown format: {line:.200}");
                 Error::new(ErrorKind::Other, fault)
             })?;
-            if !item.is_self_or_parent() {
+            if !item.is_self_or_parent() && self.repeats.is_new(&item.name) {
                 return Ok(Some(item));
             }
         }
@@ -147,42 +148,20 @@ impl Items {
         if !is_misread {
             check_whole(&confirmed(verdict)?)?;
         }
-        if !self.buffer.is_empty()
-            || (has_ended_abruptly && !is_misread && self.is_longer_when_repeated().await?)
-        {
+        if !self.buffer.is_empty() {
             return Err(broken("the listing was cut off"));
         }
-        if may_have_misread {
-            self.command = Self::PLAIN;
+        let lines = std::mem::take(&mut self.lines);
+        self.bytes = 0;
+        let may_be_cut = !is_misread && (has_ended_abruptly || self.session.tls.is_none());
+        if may_be_cut && self.repeats.needs_another(lines, &self.session) {
+            return self.start().await;
+        }
+        if may_have_misread && self.repeats.saw_nothing() {
+            (self.command, self.repeats) = (Self::PLAIN, Repeats::default());
             self.start().await?;
         }
         Ok(())
-    }
-
-    /// A listing announces no size, and is confirmed once it is sent, whether or not it arrives.
-    async fn is_longer_when_repeated(&self) -> Result<bool> {
-        let lacks_close_notify = &self.session.lacks_close_notify;
-        let mut buffer = BytesMut::with_capacity(BUFFER_SIZE);
-        // All repeats share one timeout.
-        let enough = Instant::now() + self.session.settings.timeout / 8;
-        for _ in 0..if lacks_close_notify.load(Relaxed) { 1 } else { MOST_REPEATS } {
-            let started = self.session.start_transfer(self.command, 0..0).await?;
-            let (mut transfer, mut length) = (started.map_err(|refusal| refusal.refusal())?, 0);
-            while transfer.data.receive(&mut buffer).await? {
-                length += buffer.len();
-                if length > self.bytes {
-                    return Ok(true);
-                }
-                buffer.clear();
-            }
-            let is_whole = !transfer.data.has_ended_abruptly;
-            confirmed(transfer.stop_receiving().await?)?;
-            if is_whole || Instant::now() > enough {
-                return Ok(false);
-            }
-        }
-        lacks_close_notify.store(true, Relaxed);
-        Ok(false)
     }
 }
 

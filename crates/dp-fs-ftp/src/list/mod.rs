@@ -1,6 +1,7 @@
 //! Listing a folder.
 
 pub(crate) mod items;
+mod repeats;
 
 use std::collections::HashSet;
 use std::time::Instant;

@@ -15,10 +15,9 @@ async fn the_requests_do_not_depend_on_the_size() {
     for size in [ByteBudget::PART_SIZE + 1, 4 * ByteBudget::PART_SIZE] {
         let remote = Remote::start();
         let connection = remote.connect().await;
-        for (seed, expected) in [
-            (1, "search upload_start upload_chunk search upload_last"),
-            (2, "search upload_start upload_last"),
-        ] {
+        for (seed, expected) in
+            [(1, "search upload_start upload_last search"), (2, "search upload_start upload_last")]
+        {
             let bytes = pattern(seed, size);
             LocalFile::holding(&bytes).send(&connection, "file").await.unwrap();
             assert_eq!(remote.server.take_routes().join(" "), expected);
@@ -34,13 +33,13 @@ async fn a_long_request_resumes_as_often_as_it_gets_further() {
     let bytes = pattern(1, 4 * ByteBudget::PART_SIZE + 1);
     let file = LocalFile::holding(&bytes);
     let stumble = [Fault::StoreOnly(ByteBudget::PART_SIZE), Fault::Disconnect];
-    remote.server.inject("upload_chunk", stumble.iter().cycle().take(6).cloned());
-    remote.server.inject("upload_last", [Fault::LoseReply]);
+    let stumbles = stumble.iter().cycle().take(5).cloned();
+    remote.server.inject("upload_last", stumbles.chain([Fault::LoseReply]));
     file.send(&connection, "file").await.unwrap();
     assert!(connection.read_bytes("file").await.unwrap() == bytes);
     assert_eq!((remote.server.count("upload_start"), remote.server.faults_are_spent()), (1, true));
 
-    remote.server.inject("upload_chunk", vec![Fault::Disconnect; 2]);
+    remote.server.inject("upload_last", vec![Fault::Disconnect; 2]);
     assert_eq!(file.send(&connection, "other").await.unwrap_err().kind(), ErrorKind::Temporary);
 }
 
@@ -49,7 +48,7 @@ async fn a_long_request_that_stalls_is_repeated() {
     let remote = Remote::start();
     let impatient = Settings::default().with_timeout(Duration::from_millis(300));
     let (connection, bytes) = (remote.connect_with(impatient).await, pattern(1, THREE_PARTS));
-    remote.server.inject("upload_chunk", [Fault::Stall]);
+    remote.server.inject("upload_last", [Fault::Stall]);
     LocalFile::holding(&bytes).send(&connection, "file").await.unwrap();
     assert!(remote.server.faults_are_spent());
     assert!(remote.server.state().get("file").unwrap() == bytes);
@@ -64,17 +63,22 @@ async fn of_two_long_requests_to_one_new_name_one_file_remains() {
 }
 
 #[tokio::test]
-async fn a_close_before_the_last_byte_leaves_no_doubt() {
-    let remote = Remote::start();
-    let (connection, file) = (remote.connect().await, LocalFile::holding(&pattern(1, THREE_PARTS)));
-    remote.server.inject("upload_chunk", [Fault::Stall]);
-    let close = async {
-        remote.server.has_seen("upload_chunk", 1).await;
-        connection.close().await
-    };
-    let (written, _) = tokio::join!(file.send(&connection, "file"), close);
-    assert_eq!(written.unwrap_err().kind(), ErrorKind::Closed);
-    assert!(remote.server.state().get("file").is_none());
+async fn a_close_leaves_doubt_only_once_the_last_byte_has_gone() {
+    for (route, kind) in
+        [("upload_start", ErrorKind::Closed), ("upload_last", ErrorKind::OutcomeUnknown)]
+    {
+        let remote = Remote::start();
+        let (connection, file) =
+            (remote.connect().await, LocalFile::holding(&pattern(1, THREE_PARTS)));
+        remote.server.inject(route, [Fault::Stall]);
+        let close = async {
+            remote.server.has_seen(route, 1).await;
+            connection.close().await
+        };
+        let (written, _) = tokio::join!(file.send(&connection, "file"), close);
+        assert_eq!(written.unwrap_err().kind(), kind);
+        assert!(remote.server.state().get("file").is_none());
+    }
 }
 
 #[tokio::test]

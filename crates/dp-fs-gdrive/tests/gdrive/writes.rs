@@ -11,21 +11,26 @@ use crate::Remote;
 async fn each_operation_makes_the_fewest_requests() {
     let remote = Remote::start();
     let connection = remote.connect().await;
-    let made = |expected: &str| assert_eq!(remote.server.take_routes().join(" "), expected);
+    let made = |expected: &str| {
+        let mut routes = remote.server.take_routes();
+        // A folder's place is confirmed once a second.
+        routes.retain(|route| route != "get");
+        assert_eq!(routes.join(" "), expected);
+    };
     connection.mkdir("a").await.unwrap();
     made("search generate_ids create search");
-    for _ in 0..2 {
+    for expected in ["search upload search", "search upload"] {
         connection.put("a/small", pattern(1, ByteBudget::PART_SIZE)).await.unwrap();
-        made("search upload");
+        made(expected);
     }
     connection.put("a/large", pattern(2, THREE_PARTS)).await.unwrap();
-    made("search upload_start upload_chunk upload_chunk search upload_last");
+    made("search upload_start upload_chunk upload_chunk upload_last search");
     connection.put("a/large", pattern(3, THREE_PARTS)).await.unwrap();
     made("search upload_start upload_chunk upload_chunk upload_last");
     connection.copy("a/small", "a/copy").await.unwrap();
-    made("search search copy");
+    made("search search copy search");
     connection.rename("a/copy", "moved").await.unwrap();
-    made("search search update");
+    made("search search update search");
     connection.read_bytes("moved").await.unwrap();
     made("search download");
     connection.delete("moved").await.unwrap();

@@ -169,6 +169,35 @@ async fn the_configuration_shapes_new_files() {
 }
 
 #[tokio::test]
+async fn an_included_file_counts_at_its_place() {
+    let cluster = Cluster::well_behaved();
+    let config = config_dir(&[("dfs.replication", "3")]);
+    let write = |name: &str, body: &str| {
+        let top = r#"<configuration xmlns:xi="http://www.w3.org/2001/XInclude">"#;
+        std::fs::write(config.path().join(name), format!("{top}{body}</configuration>")).unwrap();
+    };
+    let property =
+        |name, value| format!("<property><name>{name}</name><value>{value}</value></property>");
+    let umask = |value| property("fs.permissions.umask-mode", value);
+    let optional = r#"<xi:include href="absent.xml"><xi:fallback/></xi:include>"#;
+    write("core-site.xml", &format!(r#"{}<xi:include href="site.xml"/>{optional}"#, umask("022")));
+    write("site.xml", &(umask("077") + &property("dfs.replication", "2")));
+    let hdfs = at_port(cluster.name_node.server.port).with_config_dir(config.path());
+    hdfs.open().await.unwrap().put("new", "bytes").await.unwrap();
+    let file: Create = cluster.name_node.requests("create").remove(0);
+    assert_eq!((file.mode.bits, file.replication), (0o600, 3));
+
+    for target in ["absent.xml", "site.xml"] {
+        write("site.xml", &format!(r#"<xi:include href="{target}"/>"#));
+        let error = hdfs.open().await.unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::InvalidInput && error.to_string().contains(target),
+            "{error}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn an_unusable_property_is_named() {
     let cluster = Cluster::well_behaved();
     for (key, value) in [

@@ -21,12 +21,14 @@
 //! It also times out every call, by dropping its future. Paths arrive validated, with the root
 //! already in front.
 
+mod busy;
 mod payload;
 mod reading;
 mod session;
 mod setup;
 mod writing;
 
+pub use busy::speaks_of_connection_limit;
 pub(crate) use payload::Content;
 pub use payload::Payload;
 pub use reading::{

@@ -3,6 +3,7 @@
 mod expiry;
 mod fields;
 mod json;
+mod other_formats;
 mod properties;
 
 use std::fs::File;
@@ -51,7 +52,7 @@ pub(crate) fn parse(bytes: &[u8], key: Option<&str>) -> Result<Credentials, Cred
     let fields = match key {
         Some(key) => vec![Field::whole(key, bytes)?],
         None => match decode(bytes)? {
-            text if text.trim_start().starts_with('{') => json::parse(&text)?,
+            text if text.trim_start().starts_with('{') => json::parse_flat(&text)?,
             text => properties::parse(&text)?,
         },
     };
@@ -59,7 +60,22 @@ pub(crate) fn parse(bytes: &[u8], key: Option<&str>) -> Result<Credentials, Cred
     if fields.is_empty() || (key.is_some() && fields[0].value.is_empty()) {
         return Err(CredentialsError::invalid("it is empty"));
     }
+    if key.is_none() && fields.iter().all(|field| names_expiry(&field.name)) {
+        return Err(CredentialsError::invalid("it holds only an expiry"));
+    }
     assemble(fields)
+}
+
+/// A key that looks well known and is not would be missed without a word.
+fn refuse_disguised_key(name: &str) -> Result<(), CredentialsError> {
+    let is_disguise =
+        |c: char| !c.is_alphanumeric() && (!c.is_ascii_graphic() || "\"'`".contains(c));
+    match well_known_key(name.trim_matches(is_disguise)) {
+        Some(key) => Err(CredentialsError::invalid(format_args!(
+            "it has quotes, a space or an invisible character around the key `{key}`"
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// Gives well-known keys their one spelling, and takes the expiry out of the fields.
@@ -71,7 +87,11 @@ pub(crate) fn assemble(fields: Vec<Field>) -> Result<Credentials, CredentialsErr
             continue;
         }
         let known = well_known_key(&name);
+        if known.is_none() {
+            refuse_disguised_key(&name)?;
+        }
         quirks.unprintable_key &= known.is_none();
+        quirks.stray &= known.is_none();
         builder = builder.put_parsed(known.map_or(name, str::to_owned), value, quirks);
     }
     Ok(builder.build())

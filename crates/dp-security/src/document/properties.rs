@@ -1,44 +1,57 @@
 //! Java's properties format.
 
+use std::collections::HashSet;
 use std::str::Chars;
 
 use zeroize::Zeroizing;
 
-use super::Field;
+use super::{Field, other_formats};
 use crate::credentials::Quirks;
 use crate::{CredentialsError, well_known_key};
 
 const BLANKS: [char; 3] = [' ', '\t', '\x0c'];
 const SEPARATORS: [char; 2] = ['=', ':'];
+/// Java knows only the first two, and would make keys of the others.
+const COMMENT_MARKS: [&str; 4] = ["#", "!", ";", "//"];
 
 pub(super) fn parse(text: &str) -> Result<Vec<Field>, CredentialsError> {
     let mut fields = Vec::new();
-    let mut has_section = false;
-    let mut lines = (1..).zip(physical_lines(text).map(|line| line.trim_start_matches(BLANKS)));
+    let (mut has_section, mut known_keys) = (false, HashSet::new());
+    let mut lines = (1..).zip(physical_lines(text));
     // Sized once, since growing would leave copies that are never wiped.
     let mut line = Zeroizing::new(String::with_capacity(text.len()));
-    while let Some((number, mut part)) = lines.next() {
+    while let Some((number, indented)) = lines.next() {
         let refuse = |cause: &str| CredentialsError::invalid(format_args!("line {number} {cause}"));
+        let mut part = indented.trim_start_matches(BLANKS);
         // A lone backslash continues nothing, so a comment after it is still one.
-        if part.starts_with(['#', '!']) || part == "\\" {
+        if COMMENT_MARKS.iter().any(|mark| part.starts_with(mark)) || part == "\\" {
             continue;
         }
         line.clear();
         while continues(part) {
             line.push_str(&part[..part.len() - 1]);
-            part = lines.next().map_or("", |(_, next)| next);
+            part = lines.next().map_or("", |(_, next)| next.trim_start_matches(BLANKS));
         }
         line.push_str(part);
 
-        if line.starts_with('[') && line.trim_end().ends_with(']') {
-            // The last duplicate wins, which would silently pick some other profile's identity.
-            if std::mem::replace(&mut has_section, true) {
+        if let Some(cause) = other_formats::recognise(&line) {
+            return Err(refuse(cause));
+        }
+        // The last duplicate wins, which would silently pick some other profile's identity.
+        if other_formats::is_section(&line) {
+            if std::mem::replace(&mut has_section, true) || !known_keys.is_empty() {
                 return Err(refuse(
                     "starts a second [section]; keep one set of credentials in a file",
                 ));
             }
         } else if !line.is_empty() {
-            fields.push(field(&line).map_err(refuse)?);
+            let field = field(&line).map_err(refuse)?;
+            let is_repeat = well_known_key(&field.name).is_some_and(|key| !known_keys.insert(key));
+            let is_nested = indented.starts_with(BLANKS) && line.contains(": ");
+            if is_repeat && is_nested || other_formats::starts_yaml_block(&line) {
+                return Err(refuse("is YAML; write one set of credentials as key=value or JSON"));
+            }
+            fields.push(field);
         }
     }
     hide_doubtful_keys(&mut fields, text);
@@ -56,6 +69,9 @@ fn hide_doubtful_keys(fields: &mut [Field], text: &str) {
         several => several.iter().any(is_stray),
     };
     for field in fields {
+        // An empty value is a setting, but one that is all `=` is the end of some base64.
+        field.quirks.stray =
+            field.quirks.lacks_separator || field.is_bare() && !field.value.is_empty();
         field.quirks.unprintable_key = are_all_doubtful || field.is_bare();
     }
 }
@@ -79,9 +95,6 @@ fn field(line: &str) -> Result<Field, &'static str> {
     let rest = rest.trim_start_matches(BLANKS);
     let separated = rest.strip_prefix(SEPARATORS);
     let value = separated.unwrap_or(rest).trim_start_matches(BLANKS);
-    if key == "export" && separated.is_none() && value.contains('=') {
-        return Err("is shell syntax; remove `export` and any quotes around the value");
-    }
 
     let (name, _) = unescape(key)?;
     let (value, lost_backslash) = unescape(value)?;

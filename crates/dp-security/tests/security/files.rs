@@ -241,7 +241,7 @@ async fn a_file_in_another_format_is_refused_with_its_cause() {
         (format!("// the partner\n{json}"), "line 2 is JSON"),
         (format!("# the partner\n{json}"), "line 2 is JSON"),
         (format!("/* the\n partner */\n{json}"), "line 3 is JSON"),
-        (format!("/* the partner */ {json}"), "line 2 is JSON"),
+        (format!("/* the partner */ {json}"), "line 1 is JSON"),
         (r#"/* note */ {"password": "hunter2"}"#.into(), "line 1 is JSON"),
         (format!("Warning: an update is available\n{json}"), "line 2 is JSON"),
         (format!("```json\n{json}```"), "line 2 is JSON"),
