@@ -11,13 +11,24 @@ use suppaftp::tokio::AsyncRustlsFtpStream;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::error::{broken, malformed};
+use crate::error::{broken, malformed, probably_full};
 use crate::reply::{Answer, Reply};
 
 /// How many replies may follow a transfer's own, beside those to its `NOOP`s.
 const MOST_STRAY_REPLIES: usize = 4;
 /// How long a server gets to notice that a download was dropped. Pure-FTPd may say nothing at all.
 const HANG_UP_PATIENCE: Duration = Duration::from_millis(250);
+/// How long the verdict on an upload may follow the server's close before we ask after it.
+const VERDICT_PATIENCE: Duration = Duration::from_millis(500);
+
+/// What has become of a transfer's data connection.
+#[derive(Clone, Default)]
+pub(crate) struct DataEvents {
+    /// We dropped a download.
+    pub(crate) hung_up: CancellationToken,
+    /// The server closed an upload's connection.
+    pub(crate) upload_closed: CancellationToken,
+}
 
 pub(crate) struct Control {
     pub(crate) ftp: AsyncRustlsFtpStream,
@@ -73,8 +84,10 @@ impl Control {
     pub(crate) async fn await_verdict(
         &mut self,
         keepalive: Duration,
-        hung_up: &CancellationToken,
+        DataEvents { hung_up, upload_closed }: &DataEvents,
     ) -> Result<Reply> {
+        let (may_ask, mut has_asked) = (!keepalive.is_zero(), false);
+        let mut overdue = pin!(upload_closed.cancelled().then(|()| sleep(VERDICT_PATIENCE)));
         let keepalive = if keepalive.is_zero() { Duration::MAX } else { keepalive };
         let (mut command, mut unanswered) = (None, 0);
         let mut given_up = pin!(hung_up.cancelled().then(|()| sleep(HANG_UP_PATIENCE)));
@@ -83,6 +96,11 @@ impl Control {
             let received = tokio::select! {
                 biased;
                 received = timeout(keepalive, self.receive(command.take())) => received,
+                () = &mut overdue, if may_ask && !has_asked => {
+                    (command, has_asked) = (Some("NOOP"), true);
+                    unanswered += 1;
+                    continue;
+                }
                 () = &mut given_up => {
                     self.is_in_step = self.catch_up(unanswered).await.is_ok();
                     return Err(broken("the download was dropped"));
@@ -95,6 +113,10 @@ impl Control {
             };
             // Some servers answer at once, some after the verdict, and Pure-FTPd with an error.
             match reply? {
+                // pyftpdlib gives its verdict as it closes, and none at all if a write has failed.
+                reply if has_asked && reply.is_pyftpdlibs_noop() => {
+                    return Err(probably_full("the server dropped the upload without a word"));
+                }
                 Reply { code: 200 | 202 | 500 | 502 | 503, .. } if unanswered > 0 => {
                     unanswered -= 1
                 }

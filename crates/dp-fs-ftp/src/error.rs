@@ -13,6 +13,12 @@ pub(crate) fn broken(cause: impl Display) -> Error {
     Error::new(ErrorKind::Temporary, format_args!("the connection failed: {cause}"))
 }
 
+/// A failed write whose cause the server keeps to itself. Another attempt would fail alike.
+pub(crate) fn probably_full(sign: impl Display) -> Error {
+    Error::new(ErrorKind::Other, sign)
+        .with_advice("its disk or the account's quota is probably full, so free some space there")
+}
+
 pub(crate) fn malformed(text: impl Display) -> Error {
     Error::new(ErrorKind::Other, format_args!("the server's reply makes no sense: {text}"))
 }
@@ -51,9 +57,7 @@ impl Reply {
                 if self
                     .mentions(&["failure writing to local file", "error during write to file"]) =>
             {
-                return self.error(ErrorKind::Other).with_advice(
-                    "its disk or the account's quota is probably full, so free some space there",
-                );
+                return probably_full(format_args!("the server said: {self}"));
             }
             // ProFTPD says "not permitted" of a data connection that broke in its handshake.
             421 | 425 | 426 => ErrorKind::Temporary,

@@ -63,6 +63,12 @@ impl Reply {
         matches!(self.code, 500 | 502 | 504)
     }
 
+    /// Its greeting can be changed, and this text cannot.
+    pub(crate) fn is_pyftpdlibs_noop(&self) -> bool {
+        self.code == 200
+            && self.mentions(&["i successfully did nothing", "i successfully done nothin"])
+    }
+
     fn last_line(&self) -> &[u8] {
         self.lines().next_back().unwrap_or_default()
     }

@@ -11,9 +11,9 @@ use futures::future::{Either as Raced, select};
 use tokio::io::AsyncWriteExt;
 use tokio::task::JoinError;
 use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::control::DataEvents;
 use crate::data::DataConnection;
 use crate::error::broken;
 use crate::login::dial;
@@ -31,7 +31,7 @@ pub(crate) struct Transfer {
     pub(crate) data: DataConnection,
     /// A task, so that the control connection is kept alive while a slow caller is elsewhere.
     verdict: AbortOnDropHandle<Result<Reply>>,
-    hung_up: CancellationToken,
+    events: DataEvents,
 }
 
 impl FtpSession {
@@ -76,10 +76,10 @@ impl FtpSession {
 
         control.is_in_step = false;
         let data = DataConnection::open(socket?, self.tls.as_ref(), end - offset).await?;
-        let (keepalive, hung_up) = (self.options.keepalive, CancellationToken::new());
-        let signal = hung_up.clone();
+        let (keepalive, events) = (self.options.keepalive, DataEvents::default());
+        let signal = events.clone();
         let verdict = tokio::spawn(async move { control.await_verdict(keepalive, &signal).await });
-        Ok(Ok(Transfer { data, verdict: AbortOnDropHandle::new(verdict), hung_up }))
+        Ok(Ok(Transfer { data, verdict: AbortOnDropHandle::new(verdict), events }))
     }
 }
 
@@ -97,7 +97,7 @@ impl Transfer {
         // A reset: ProFTPD ends the whole session at a close_notify, and often at a plain close.
         let _ = self.data.socket().set_linger(Some(Duration::ZERO));
         drop(self.data);
-        self.hung_up.cancel();
+        self.events.hung_up.cancel();
         let _ = self.verdict.await;
     }
 
@@ -106,7 +106,10 @@ impl Transfer {
             sent = self.data.stream.write_all(bytes) => match sent {
                 Ok(()) => return Ok(()),
                 // The verdict has the cause, such as a full disk.
-                Err(_) => (&mut self.verdict).await,
+                Err(_) => {
+                    self.events.upload_closed.cancel();
+                    (&mut self.verdict).await
+                }
             },
             verdict = &mut self.verdict => verdict,
         };
@@ -127,6 +130,7 @@ impl Transfer {
             verdict = &mut self.verdict => Some(verdict),
         };
         drop(self.data);
+        self.events.upload_closed.cancel();
         confirmed(joined(match verdict {
             Some(verdict) => verdict,
             None => self.verdict.await,

@@ -6,6 +6,7 @@ use dp_fs::{Error, ErrorKind, Result};
 use hadoop_native::config::Configuration;
 
 use crate::address::Address;
+use crate::includes;
 
 const DEFAULT_PORT: u16 = 8020;
 
@@ -17,8 +18,12 @@ impl Config {
     /// Reads `folder`, or else the one that `HADOOP_CONF_DIR` or `HADOOP_HOME` names, if any.
     pub(crate) async fn load(folder: Option<&Path>) -> Result<Self> {
         let folder = folder.map(existing_folder).transpose()?;
-        let hadoop = Configuration::new_async(folder, None)
-            .await
+        let read = move || {
+            let included = includes::expanded(folder.as_deref().map(Path::new))?;
+            Configuration::new(folder, included).map_err(|error| error.to_string())
+        };
+        let hadoop = (tokio::task::spawn_blocking(read).await)
+            .unwrap_or_else(|error| Err(error.to_string()))
             .map_err(|error| invalid(format!("cannot read the Hadoop configuration: {error}")))?;
         if hadoop.security_enabled() {
             return Err(Error::new(

@@ -8,6 +8,7 @@ mod definition;
 mod error;
 mod file_system;
 mod inbox;
+mod includes;
 mod list;
 mod login;
 mod name_node;

@@ -26,6 +26,12 @@ pub(super) async fn run(context: &Context, command: CredsCommand) -> Done {
         &command;
     let resolved = context.config()?.resolver(id)?.resolve().await;
     let credentials = resolved.map_err(|error| Error::from(error).during("resolve", id))?;
+    if !matches!(command, CredsCommand::Show { .. }) {
+        // It is another program that will be refused, and that cannot tell why.
+        for hint in credentials.refusal_hints() {
+            output::complain(format_args!("warning: {hint}"));
+        }
+    }
     match command {
         CredsCommand::Show { .. } => show(&credentials, context.common.json),
         CredsCommand::Aws { expires_in, .. } => print_for_aws(&credentials, expires_in),
@@ -106,6 +112,11 @@ fn child(
         );
     }
     for (key, value) in pairs {
+        if value.contains('\0') {
+            return Err(
+                CredentialsError::invalid("a value holds NUL, which a variable cannot").into()
+            );
+        }
         // The prefix keeps a store's field from setting PATH or LD_PRELOAD.
         let ours = EnvironmentCredentialsResolver::variable_name(VARIABLE_PREFIX, key);
         let aws =

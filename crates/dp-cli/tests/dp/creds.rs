@@ -29,7 +29,9 @@ fn exec_puts_the_secrets_in_the_childs_environment_and_keeps_its_exit_code() {
     let user = with_keys();
     let script = "echo $AWS_ACCESS_KEY_ID $AWS_SECRET_ACCESS_KEY $AWS_SESSION_TOKEN $DP_PASSWORD $DP_PATH $PGPASSWORD; exit 7";
     let exec = |line| {
-        run(user.command(line).arg(script).env("AWS_SESSION_TOKEN", "inherited")).fails(7, "").out
+        run(user.command(line).arg(script).env("AWS_SESSION_TOKEN", "inherited"))
+            .fails(7, "`password` has quotes")
+            .out
     };
     assert_eq!(exec("creds exec keys -- sh -c"), "id hunter2 \"pw\" /evil\n");
     assert_eq!(exec("creds exec keys --env PGPASSWORD=password -- sh -c"), "inherited \"pw\"\n");
@@ -62,6 +64,7 @@ fn exec_starts_no_child_without_a_secret() {
     let user = with_keys();
     for (file, cause) in [
         ("// the partner\n{\"password\": \"hunter2\"}", "line 2 is JSON"),
+        (r#"{"password": "hunter2\u0000"}"#, "holds NUL"),
         ("hunter2", "not key=value"),
         ("hunter2==", "not key=value"),
         ("Access key ID,Secret access key\nid,hunter2", "not key=value"),

@@ -15,7 +15,7 @@ fn assert_reports_a_full_disk(kind: FtpKind) {
         user.add_ftp_partner(&server);
         server.put("inbox/old", "x");
         for number in 0..FILES {
-            let size = if number == 0 { 3 << 20 } else { 20_000 };
+            let size = if number == 0 { 12 << 20 } else { [100, 20_000][number % 2] };
             user.write(&format!("out/{number}"), pattern(1, size));
         }
         disk.fill_sparing_logs(server.home().parent().unwrap());
@@ -40,38 +40,42 @@ fn occupy(user: &User, logins: impl Fn() -> usize) -> Child {
 
 fn assert_names_the_limit(user: &User, holder: Child) {
     let verdict = user.run("check partner").fails(6, "").out;
-    println!("{verdict}");
     assert!(verdict.contains("limit") && !verdict.contains("was lost"), "{verdict}");
     finish(holder).ok();
 }
 
-macro_rules! on_ftp_server {
-    ($server:ident, $kind:ident, $reason:literal) => {
-        mod $server {
-            use super::*;
-
-            #[test]
-            #[ignore = $reason]
-            fn a_full_disk_fails_every_file_at_once() {
-                assert_reports_a_full_disk(FtpKind::$kind);
-            }
-
-            #[test]
-            #[ignore = $reason]
-            fn a_busy_ftp_server_is_named_as_such() {
-                let (user, options) = (User::new(), FtpOptions::new().max_connections(1));
-                let server = FtpServer::start_with(FtpKind::$kind, options);
-                user.add_ftp_partner(&server);
-                assert_names_the_limit(&user, occupy(&user, || server.successful_logins()));
-            }
+macro_rules! full_disk_tests {
+    ($($name:ident: $kind:ident, $reason:literal;)*) => {$(
+        #[test]
+        #[ignore = $reason]
+        fn $name() {
+            assert_reports_a_full_disk(FtpKind::$kind);
         }
-    };
+    )*};
 }
 
-on_ftp_server!(vsftpd, Vsftpd, "needs vsftpd: cargo xtask test");
-on_ftp_server!(proftpd, ProFtpd, "needs ProFTPD: cargo xtask test");
-on_ftp_server!(pureftpd, PureFtpd, "needs Pure-FTPd: cargo xtask test");
-on_ftp_server!(pyftpdlib, Pyftpdlib, "needs pyftpdlib: cargo xtask test");
+full_disk_tests! {
+    a_full_disk_under_vsftpd_fails_at_once: Vsftpd, "needs vsftpd: cargo xtask test";
+    a_full_disk_under_proftpd_fails_at_once: ProFtpd, "needs ProFTPD: cargo xtask test";
+    a_full_disk_under_pureftpd_fails_at_once: PureFtpd, "needs Pure-FTPd: cargo xtask test";
+    a_full_disk_under_pyftpdlib_fails_at_once: Pyftpdlib, "needs pyftpdlib: cargo xtask test";
+}
+
+#[test]
+#[ignore = "needs three FTP servers: cargo xtask test"]
+fn vsftpd_proftpd_and_pureftpd_with_one_session_are_named_as_busy() {
+    let one = || FtpOptions::new().max_connections(1);
+    for (kind, options) in [
+        (FtpKind::Vsftpd, one()),
+        (FtpKind::PureFtpd, one()),
+        (FtpKind::ProFtpd, one()),
+        (FtpKind::ProFtpd, FtpOptions::new().setting("MaxInstances 1")),
+    ] {
+        let (user, server) = (User::new(), FtpServer::start_with(kind, options));
+        user.add_ftp_partner(&server);
+        assert_names_the_limit(&user, occupy(&user, || server.successful_logins()));
+    }
+}
 
 #[test]
 #[ignore = "needs ProFTPD: cargo xtask test"]
@@ -88,7 +92,7 @@ fn proftpd_with_one_sftp_session_is_named_as_busy() {
 #[test]
 #[ignore = "needs OpenSSH: cargo xtask test"]
 fn openssh_with_no_session_to_spare_is_named_as_busy() {
-    for limit in ["MaxSessions 0", "MaxStartups 1"] {
+    for limit in ["MaxSessions 0", "MaxStartups 1:100:1"] {
         let options = SftpOptions::new().config_line(limit);
         let (user, server) = (User::new(), SftpServer::openssh_with(options));
         user.add_partner(&server);

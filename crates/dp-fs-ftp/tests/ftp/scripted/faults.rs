@@ -239,3 +239,14 @@ async fn a_folder_that_keeps_growing_can_be_listed() {
     let server = listing_lines(&[1, 2, 3, 4, 5, 6, 7, 8, 9]);
     assert_eq!(server.connect().await.list("").entries().await.unwrap().len(), 5);
 }
+
+#[tokio::test]
+async fn a_server_that_answers_a_noop_before_its_verdict_has_not_failed() {
+    let server = Scripted::on("STOR", |peer| {
+        peer.upload(usize::MAX);
+        assert_eq!(peer.next_command().as_deref(), Some("NOOP"));
+        peer.say("200 Ok\r\n226 Done");
+    });
+    server.connect().await.put("file", "new").await.unwrap();
+    assert_eq!((server.file("file"), server.count("STOR")), (b"new".into(), 1));
+}
