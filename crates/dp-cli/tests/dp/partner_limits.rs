@@ -1,5 +1,7 @@
 //! Servers that have run out of space or of sessions.
 
+use std::io::Read;
+use std::net::TcpStream;
 use std::process::Child;
 
 use dp_testkit::{FtpKind, FtpOptions, FtpServer, SftpOptions, SftpServer, SmallDisk, pattern};
@@ -96,7 +98,13 @@ fn openssh_with_no_session_to_spare_is_named_as_busy() {
         let options = SftpOptions::new().config_line(limit);
         let (user, server) = (User::new(), SftpServer::openssh_with(options));
         user.add_partner(&server);
-        let _waiting = std::net::TcpStream::connect(("127.0.0.1", server.port())).unwrap();
+        // A client that has been greeted and does not log in holds the one place for that.
+        let mut waiting = None;
+        wait_until(|| {
+            let socket = waiting.insert(TcpStream::connect(("127.0.0.1", server.port())).unwrap());
+            let mut greeting = [0; 4];
+            socket.read_exact(&mut greeting).is_ok() && greeting == *b"SSH-"
+        });
         let verdict = user.run("check partner").fails(6, "").out;
         assert!(verdict.contains("limit") && !verdict.contains("was lost"), "{verdict}");
     }
