@@ -137,7 +137,7 @@ impl DriveSession {
         top.as_ref().and_then(File::as_folder).ok_or_else(|| self.no_top())
     }
 
-    async fn is_still_in(&self, file: &File, slot: &Slot) -> Result<bool> {
+    pub(crate) async fn is_still_in(&self, file: &File, slot: &Slot) -> Result<bool> {
         // No file names "My Drive" by its alias.
         let parent = match slot.parent.id == Id::my_drive() {
             true => {

@@ -24,7 +24,19 @@ impl DriveSession {
 
     /// Trashes all files in `slot` but the newest, and says whether that left no twin.
     pub(crate) async fn keep_newest(&self, slot: &Slot) -> Result<bool> {
-        let mut older = self.namesakes(slot).await?;
+        let found = self.namesakes(slot).await?;
+        if found.len() < 2 {
+            return Ok(true);
+        }
+        // A search can still show a file that has just left, and nothing may be trashed for its sake.
+        let mut older = Vec::new();
+        for File { id, .. } in found {
+            if let Some(now) = optional(self.api.get(&id).await)?
+                && self.is_still_in(&now, slot).await?
+            {
+                older.push(now);
+            }
+        }
         if older.iter().any(|item| item.native_kind().is_some()) {
             return Ok(false);
         }

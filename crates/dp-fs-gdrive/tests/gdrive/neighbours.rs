@@ -109,3 +109,22 @@ async fn a_folder_that_another_client_moved_is_left_alone() {
     let exists = |path| remote.server.state().get(path).is_some();
     assert_eq!(["taken/first", "taken/second", "inbox/second"].map(exists), [true, false, true]);
 }
+
+#[tokio::test]
+async fn nothing_is_trashed_for_a_twin_that_has_left() {
+    let remote = Remote::start();
+    let connection = remote.connect().await;
+    connection.put("source", "ours").await.unwrap();
+    remote.server.interpose("update", |drive| {
+        // Creation times are told apart to the millisecond.
+        std::thread::sleep(Duration::from_millis(2));
+        drive.put("name", "theirs");
+    });
+    remote.server.interpose("get", |drive| {
+        let theirs = drive.ids_in(&drive.id_of("").unwrap(), "name").pop().unwrap();
+        drive.rename(&theirs, "elsewhere");
+    });
+    connection.rename("source", "name").await.unwrap();
+    assert_eq!(remote.server.state().get("name").unwrap(), b"ours");
+    assert_eq!(remote.server.state().get("elsewhere").unwrap(), b"theirs");
+}
