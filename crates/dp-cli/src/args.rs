@@ -124,8 +124,11 @@ If the command fails, the old file stays and dp exits with the command's code.")
     /// Resolve, connect, log in and list, and say which step fails
     #[command(after_help = "Examples:\n  dp check\n  dp check partner\n  dp check lake:landing")]
     Check {
-        /// A remote's name, or a location to list [default: every remote]
+        /// A remote's name, or a folder or file in it [default: every remote]
         remote: Option<String>,
+        /// Pass if the login works, even where the server lets it see nothing
+        #[arg(long, requires = "remote")]
+        drop_folder: bool,
     },
     /// Run a job from the configuration file
     #[command(after_help = "Example:\n  dp run nightly --quiet")]
@@ -181,6 +184,9 @@ pub(crate) enum CredsCommand {
     Aws {
         /// The resolver's id
         id: String,
+        /// The expiry to state for keys that have none. boto3 and the AWS CLI ask again 15 minutes before it
+        #[arg(long, value_name = "DURATION", default_value = "18m", value_parser = humantime::parse_duration)]
+        expires_in: std::time::Duration,
     },
 }
 
@@ -357,7 +363,18 @@ impl Args {
                 error.with_advice("with a URL, set DP_PASSWORD, or for S3 the usual AWS variables")
             })?;
         }
-        Ok(Self::parse())
+        Self::try_parse().map_err(|error| {
+            let error = crate::suggestions::without_opposite(error);
+            match Json::of_unread_line() {
+                Json::Summary if error.use_stderr() => {
+                    let text = error.to_string();
+                    let complaint = text.split("\n\n").next().unwrap_or_default();
+                    let words = complaint.trim_start_matches("error: ").split_whitespace();
+                    Failure::usage(words.collect::<Vec<_>>().join(" "))
+                }
+                _ => error.exit(),
+            }
+        })
     }
 }
 

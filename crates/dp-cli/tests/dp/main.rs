@@ -19,7 +19,11 @@ mod local;
 mod manual;
 mod moves;
 mod objects;
+#[cfg(target_os = "linux")]
+mod partner_limits;
 mod put;
 mod request_counts;
 mod rotation;
 mod sftp_and_s3;
+mod suggestions;
+mod url_logins;

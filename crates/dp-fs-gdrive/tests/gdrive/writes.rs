@@ -11,21 +11,26 @@ use crate::Remote;
 async fn each_operation_makes_the_fewest_requests() {
     let remote = Remote::start();
     let connection = remote.connect().await;
-    let made = |expected: &str| assert_eq!(remote.server.take_routes().join(" "), expected);
+    let made = |expected: &str| {
+        let mut routes = remote.server.take_routes();
+        // A folder's place is confirmed once a second.
+        routes.retain(|route| route != "get");
+        assert_eq!(routes.join(" "), expected);
+    };
     connection.mkdir("a").await.unwrap();
     made("search generate_ids create search");
-    for _ in 0..2 {
+    for expected in ["search upload search", "search upload"] {
         connection.put("a/small", pattern(1, ByteBudget::PART_SIZE)).await.unwrap();
-        made("search upload");
+        made(expected);
     }
     connection.put("a/large", pattern(2, THREE_PARTS)).await.unwrap();
-    made("search upload_start upload_chunk upload_chunk search upload_last");
+    made("search upload_start upload_chunk upload_chunk upload_last search");
     connection.put("a/large", pattern(3, THREE_PARTS)).await.unwrap();
     made("search upload_start upload_chunk upload_chunk upload_last");
     connection.copy("a/small", "a/copy").await.unwrap();
-    made("search search copy");
+    made("search search copy search");
     connection.rename("a/copy", "moved").await.unwrap();
-    made("search search update");
+    made("search search update search");
     connection.read_bytes("moved").await.unwrap();
     made("search download");
     connection.delete("moved").await.unwrap();
@@ -166,7 +171,14 @@ async fn bytes_damaged_on_the_way_up_are_reported_and_a_new_file_is_withdrawn() 
     }
     remote.server.state().put("file", "old");
     remote.server.inject("upload", [Fault::CorruptRequest]);
-    assert_fails(connection.put("file", pattern(1, 10_000)).await, ErrorKind::Corrupt, "history");
+    connection.put("file", pattern(1, 10_000)).await.unwrap();
+    assert!(remote.server.state().get("file").unwrap() == pattern(1, 10_000));
+    remote.server.inject("upload_chunk", [Fault::CorruptRequest]);
+    assert_fails(
+        connection.put("file", pattern(1, THREE_PARTS)).await,
+        ErrorKind::Corrupt,
+        "history",
+    );
 }
 
 #[tokio::test]
