@@ -26,6 +26,8 @@ usage: cargo xtask test [-p PACKAGE]... [FILTER]...
            check formatting, lints, documentation and dependencies, then run every test
        cargo xtask soak [--seed N] [--transfers N] [CONNECTOR]...
            run over a thousand transfers for each connector under faults, and print a tally
+       cargo xtask soak --neighbours [--seed N] [--operations N] [--dp PATH] [--scene N]
+           run mv, sync and put among producers, consumers, other runs and kills, and print a tally
        cargo xtask bench [--help]
            measure release builds against their peers
        cargo xtask package [--check]

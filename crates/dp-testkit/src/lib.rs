@@ -43,6 +43,7 @@ mod scripted_http;
 mod secrecy;
 #[cfg(unix)]
 mod sftp;
+mod slow_link;
 #[cfg(target_os = "linux")]
 mod small_disk;
 #[cfg(all(unix, feature = "stand-ins"))]
@@ -69,7 +70,7 @@ pub use hdfs::{HdfsCluster, hadoop_xml};
 #[cfg(unix)]
 pub use kubernetes::{HelmChart, Manifest, Pod};
 #[cfg(unix)]
-pub use minio::{Minio, S3Client, TemporaryKeys};
+pub use minio::{Minio, OpenBucket, PendingUpload, S3Client, TemporaryKeys};
 #[cfg(unix)]
 pub use moto::Moto;
 pub use pattern::pattern;
@@ -84,6 +85,7 @@ pub use scripted_http::{Reply, Request, ScriptedHttp};
 pub use secrecy::{assert_no_secret, spellings};
 #[cfg(unix)]
 pub use sftp::{KeyKind, KeyPair, SftpOptions, SftpServer};
+pub use slow_link::{SlowLink, Speed};
 #[cfg(target_os = "linux")]
 pub use small_disk::SmallDisk;
 #[cfg(unix)]

@@ -16,6 +16,8 @@ mod interruptions;
 mod leaks;
 mod local;
 mod manual;
+#[cfg(all(target_os = "linux", feature = "ftp", feature = "s3", feature = "sftp"))]
+mod neighbours;
 mod request_counts;
 mod rotation;
 mod sftp_and_s3;

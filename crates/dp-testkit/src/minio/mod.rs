@@ -2,6 +2,7 @@
 
 mod client;
 mod oidc;
+mod open_bucket;
 mod policy;
 mod sts;
 
@@ -22,6 +23,7 @@ use crate::tools::MINIO;
 use crate::{certificate, random_secret};
 pub use client::S3Client;
 use oidc::Issuer;
+pub use open_bucket::{OpenBucket, PendingUpload};
 pub use sts::TemporaryKeys;
 
 const ROOT_USER: &str = "root";

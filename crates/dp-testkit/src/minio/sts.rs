@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result};
 
 use super::oidc::Issuer;
+use super::open_bucket::texts;
 
 /// Credentials from [`Minio::temporary_credentials`](super::Minio::temporary_credentials).
 #[derive(Clone, Debug)]
@@ -38,8 +39,7 @@ pub(super) fn assume_role(
         .send()?;
     let xml = response.as_str()?;
     let element = |name: &str| {
-        let text = xml.split_once(&format!("<{name}>")).and_then(|(_, rest)| rest.split_once('<'));
-        text.map(|(text, _)| text.to_owned()).with_context(|| format!("no {name} in {xml}"))
+        texts(xml, name).next().map(str::to_owned).with_context(|| format!("no {name} in {xml}"))
     };
     Ok(TemporaryKeys {
         access_key: element("AccessKeyId")?,
