@@ -90,9 +90,13 @@ impl Journal {
     pub(super) fn withdraw(&self, name: &str, found: &[u8]) {
         self.with(|record| {
             release(record.history(name), found);
-            record.history(name).withdrawals += 1;
+            record.history(name).withdrawals.push(self.now());
             record.count(Act::Withdrew);
         });
+    }
+
+    pub(super) fn note_removal(&self, name: &str) {
+        self.with(|record| record.history(name).removals.push(self.now()));
     }
 
     pub(super) fn note_read(&self, name: &str) {

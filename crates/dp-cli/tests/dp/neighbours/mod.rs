@@ -24,21 +24,19 @@ use tally::Tally;
 
 /// A scene spends most of its time waiting for a file to settle.
 const SCENES_AT_ONCE: usize = 16;
-/// The fewest that give each command a scene with each kind of source and of target.
-const SLICE: u64 = 400;
 
 #[test]
 #[ignore = "needs MinIO, OpenSSH, ProFTPD and libfaketime: cargo xtask test"]
 fn soak_on_minio_openssh_and_proftpd_with_faketime() {
     let setting = |name| env::var(name).ok().map(|text| text.parse::<u64>().expect(name));
     let seed = setting("DP_SOAK_SEED").unwrap_or(1);
-    let operations = setting("DP_SOAK_OPERATIONS").unwrap_or(SLICE);
+    let operations = setting("DP_SOAK_OPERATIONS").map_or(plan::SLICE, |count| count as usize);
     // Printed first, so that a panic anywhere comes with it.
     println!(
         "To replay, run cargo xtask soak --neighbours --seed {seed} --operations {operations}"
     );
 
-    let mut scenes = plan::draw(seed, operations as usize);
+    let mut scenes = plan::draw(seed, operations);
     let only_scene = setting("DP_SOAK_SCENE");
     scenes.retain(|scene| only_scene.is_none_or(|number| scene.number as u64 == number));
     assert!(!scenes.is_empty(), "there is no such scene");

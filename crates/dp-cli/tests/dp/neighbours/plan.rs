@@ -11,9 +11,12 @@ use super::record::{Action, Job, Signal};
 
 /// The `--settle` of every run that has one.
 pub(super) const SETTLE: Duration = Duration::from_secs(2);
-pub(super) const TWO_DAYS_AHEAD: &str = "+2d";
+const TWO_DAYS_AHEAD: &str = "+2d";
 /// Large enough for a multipart upload.
 pub(super) const LARGE: usize = 9 << 20;
+/// The fewest operations that give each command each kind of source and of target.
+pub(super) const SLICE: usize = 400;
+const FEWEST_FILES: usize = 8;
 const STEPS_PER_FILE: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +49,8 @@ pub(super) struct Scene {
     pub(super) settles: bool,
     pub(super) company: Company,
     pub(super) has_signals: bool,
+    /// The foreign uploads in its target look two days old to the first machine.
+    pub(super) has_old_uploads: bool,
     /// How wrong each machine's clock is.
     pub(super) clocks: [Option<&'static str>; 2],
     pub(super) speeds: [Speed; 2],
@@ -137,7 +142,7 @@ struct Dealer {
     signals: Deck<bool>,
     one_remote: Deck<bool>,
     clock: Deck<Option<&'static str>>,
-    clock_beside_uploads: Deck<Option<&'static str>>,
+
     ending: Deck<Ending>,
 }
 
@@ -146,9 +151,9 @@ pub(super) fn draw(seed: u64, operations: usize) -> Vec<Scene> {
     let mut random = Rng::with_seed(seed);
     let mut dealers =
         [Action::Move, Action::Sync, Action::Put].map(|action| Dealer::new(action, random.fork()));
-    let files = (operations / 50).clamp(8, 24);
+    let files = (operations / 50).clamp(FEWEST_FILES, 24);
     let (mut scenes, mut planned) = (Vec::new(), 0);
-    while planned < operations {
+    while planned < operations || scenes.len() % 4 != 0 {
         let scene = dealers[[0, 1, 0, 2][scenes.len() % 4]].deal(scenes.len(), files);
         planned += scene.operations();
         scenes.push(scene);
@@ -177,7 +182,7 @@ impl Dealer {
             signals: Deck::of(&[false, true]),
             one_remote: Deck::of(&[true, true, false]),
             clock: Deck::of(&[None, None, Some(TWO_DAYS_AHEAD), Some("-1h")]),
-            clock_beside_uploads: Deck::of(&[None, Some(TWO_DAYS_AHEAD)]),
+
             ending: Deck::of(endings.as_flattened()),
         }
     }
@@ -189,10 +194,12 @@ impl Dealer {
         // Four scenes in a row have every end on each side, and sixteen have every route.
         let source = (action != Action::Put).then_some(self.sources[dealt % 4]);
         let target = self.targets[(dealt + dealt / 4) % 4];
-        let clock =
-            if target == End::S3 { &mut self.clock_beside_uploads } else { &mut self.clock };
-        let clocks = [clock.deal(random), self.clock.deal(random)];
-        let has_large_file = files > 8 && random.u8(..8) == 0;
+        let has_old_uploads = target == End::S3 && source != Some(End::S3) && dealt % 8 < 4;
+        let mut clocks = [(); 2].map(|()| self.clock.deal(random));
+        if has_old_uploads {
+            clocks[0] = Some(TWO_DAYS_AHEAD);
+        }
+        let has_large_file = files > FEWEST_FILES && (has_old_uploads || random.u8(..10) == 0);
         let mut scene = Scene {
             number,
             seed: random.u64(..),
@@ -200,11 +207,14 @@ impl Dealer {
             job: Job { action, has_consumer: action != Action::Sync && self.consumer.deal(random) },
             source,
             target,
-            is_within_one_remote: source == Some(target) && self.one_remote.deal(random),
+            is_within_one_remote: source == Some(target)
+                && target != End::Local
+                && self.one_remote.deal(random),
             settles: source.is_some_and(|source| source != End::S3)
                 && (action == Action::Move || random.u8(..3) > 0),
             company: self.company.deal(random),
             has_signals: self.signals.deal(random),
+            has_old_uploads,
             clocks,
             speeds: [(); 2].map(|()| Speed {
                 latency: millis(random, 2..30),
@@ -337,11 +347,11 @@ fn every_seed_gives_a_short_soak_each_end_and_a_full_one_each_route() {
     };
     for seed in 0..5 {
         for action in [Action::Move, Action::Sync] {
-            assert_eq!(count(seed, 400, action, |scene| format!("{:?}", scene.source)), 4);
-            assert_eq!(count(seed, 400, action, |scene| format!("{:?}", scene.target)), 4);
+            assert_eq!(count(seed, SLICE, action, |scene| format!("{:?}", scene.source)), 4);
+            assert_eq!(count(seed, SLICE, action, |scene| format!("{:?}", scene.target)), 4);
             let route = |scene: &Scene| format!("{:?} {:?}", scene.source, scene.target);
             assert_eq!(count(seed, 10_000, action, route), 16);
         }
-        assert_eq!(count(seed, 400, Action::Put, |scene| format!("{:?}", scene.target)), 4);
+        assert_eq!(count(seed, SLICE, Action::Put, |scene| format!("{:?}", scene.target)), 4);
     }
 }

@@ -41,10 +41,10 @@ pub(super) struct History {
     /// Every time that something took this name in the target, in order.
     pub(super) arrivals: Vec<Arrival>,
     pub(super) reads: usize,
-    /// How often the producer deleted it from the source.
-    pub(super) withdrawals: usize,
-    /// How often a run deleted it from the target.
-    pub(super) removals: usize,
+    /// When the producer deleted it from the source.
+    pub(super) withdrawals: Vec<Duration>,
+    /// When a run deleted it from the target.
+    pub(super) removals: Vec<Duration>,
 }
 
 /// The whole content that a producer meant a file to have.

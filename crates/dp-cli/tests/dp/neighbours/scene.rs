@@ -3,22 +3,23 @@
 use std::sync::Arc;
 use std::{mem, thread};
 
-use dp_testkit::{OpenBucket, PendingUpload, SlowLink};
+use dp_testkit::{Minio, OpenBucket, PendingUpload, SlowLink};
 use fastrand::Rng;
 
 use super::folders::{Disk, Folder, Prefix, Role, intercept};
 use super::journal::Journal;
 use super::machine::Machine;
-use super::plan::{End, Operation, Scene, Script, TWO_DAYS_AHEAD, millis};
+use super::plan::{End, Operation, Scene, Script, millis};
 use super::program::Program;
 use super::record::{Act, Record};
 use super::runs::Runs;
-use super::servers::Servers;
+use super::servers::{Servers, start_minio};
 
 /// The places of one scene.
 struct Stage<'a> {
     scene: &'a Scene,
     servers: &'a Servers,
+    minio: &'a Minio,
     journal: Arc<Journal>,
     /// Of its folder on each server, and of its bucket.
     name: String,
@@ -30,7 +31,9 @@ struct Stage<'a> {
 }
 
 pub(super) fn play(scene: &Scene, program: &Program, servers: &Servers) -> Record {
-    let mut stage = Stage::new(scene, servers);
+    // MinIO lists the pending uploads of all its buckets, and those of others would trip a clean-up.
+    let own_minio = scene.has_old_uploads.then(start_minio);
+    let mut stage = Stage::new(scene, servers, own_minio.as_ref().unwrap_or(&servers.minio));
     let source = scene.source.map(|end| stage.add_folder(end, Role::Source));
     let role = if scene.job.has_consumer { Role::Inbox } else { Role::Target };
     let target = stage.add_folder(scene.target, role);
@@ -99,13 +102,14 @@ fn produce(
 }
 
 impl<'a> Stage<'a> {
-    fn new(scene: &'a Scene, servers: &'a Servers) -> Self {
+    fn new(scene: &'a Scene, servers: &'a Servers, minio: &'a Minio) -> Self {
         let name = format!("scene-{}", scene.number);
         let needs_bucket = scene.source == Some(End::S3) || scene.target == End::S3;
         Self {
             scene,
             servers,
-            bucket: needs_bucket.then(|| servers.minio.open_bucket(&name)),
+            minio,
+            bucket: needs_bucket.then(|| minio.open_bucket(&name)),
             journal: Arc::new(Journal::new()),
             name,
             prefixes: Vec::new(),
@@ -143,8 +147,12 @@ impl<'a> Stage<'a> {
     fn begin_foreign_uploads(&self) -> Vec<PendingUpload> {
         let names = ["foreign", &self.scene.scripts[0].name];
         let keys = self.prefixes.iter().flat_map(|prefix| names.map(|name| prefix.key(name)));
-        let looks_old = self.scene.clocks[..self.scene.machines()].contains(&Some(TWO_DAYS_AHEAD));
-        let act = if looks_old { Act::LeftOldUploadPending } else { Act::LeftUploadPending };
+
+        let act = if self.scene.has_old_uploads {
+            Act::LeftOldUploadPending
+        } else {
+            Act::LeftUploadPending
+        };
         keys.inspect(|_| self.journal.count(act))
             .map(|key| self.bucket.as_ref().unwrap().begin_upload(&key))
             .collect()
@@ -153,11 +161,13 @@ impl<'a> Stage<'a> {
     fn machine(&self, number: usize) -> Machine {
         let mut machine = Machine::new(number, self.scene.clocks[number]);
         for &(remote, end) in &self.remotes {
-            let (port, speed) = (self.servers.port(end).unwrap(), self.scene.speeds[number]);
+            let speed = self.scene.speeds[number];
             let link = match end {
-                End::S3 => SlowLink::http(port, speed, intercept(self.prefixes.clone())),
-                End::Ftp => SlowLink::ftp(port, speed),
-                _ => SlowLink::tcp(port, speed),
+                End::S3 => {
+                    SlowLink::http(self.minio.port(), speed, intercept(self.prefixes.clone()))
+                }
+                End::Ftp => SlowLink::ftp(self.servers.ftp.port(), speed),
+                _ => SlowLink::tcp(self.servers.sftp.port(), speed),
             };
             let (settings, login) = self.servers.remote(end, link.port(), &self.name);
             machine.user.add_remote(remote, &settings, &login);

@@ -11,21 +11,25 @@ use crate::harness::{S3_SECRET, s3_login, sftp_settings};
 
 pub(super) struct Servers {
     local: TempDir,
-    sftp: SftpServer,
-    ftp: FtpServer,
+    pub(super) sftp: SftpServer,
+    pub(super) ftp: FtpServer,
     pub(super) minio: Minio,
+}
+
+pub(super) fn start_minio() -> Minio {
+    let minio = Minio::start();
+    minio.add_user("etl", S3_SECRET);
+    minio
 }
 
 impl Servers {
     pub(super) fn start() -> Self {
-        let minio = Minio::start();
-        minio.add_user("etl", S3_SECRET);
         Self {
             local: tempfile::tempdir().unwrap(),
             // Every scene logs in at once.
             sftp: SftpServer::openssh_with(SftpOptions::new().config_line("MaxStartups 500")),
             ftp: FtpServer::start(FtpKind::ProFtpd),
-            minio,
+            minio: start_minio(),
         }
     }
 
@@ -36,15 +40,6 @@ impl Servers {
             End::Sftp => Some(self.sftp.home()),
             End::Ftp => Some(self.ftp.home()),
             End::S3 => None,
-        }
-    }
-
-    pub(super) fn port(&self, end: End) -> Option<u16> {
-        match end {
-            End::Local => None,
-            End::Sftp => Some(self.sftp.port()),
-            End::Ftp => Some(self.ftp.port()),
-            End::S3 => Some(self.minio.port()),
         }
     }
 

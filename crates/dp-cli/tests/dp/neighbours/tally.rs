@@ -47,7 +47,7 @@ impl Tally {
                 continue;
             }
             *self.violations.entry((kind, scene.job.action)).or_default() += 1;
-            println!("{kind:?} in {scene}: {name}: {detail}");
+            println!("{kind:?} in {scene}: {name}: {}", detail.trim_end());
             if told.len() < HISTORIES_PER_SCENE && told.insert(name.clone()) {
                 print_history(record, &name);
             }
@@ -116,6 +116,8 @@ fn print_history(record: &Record, name: &str) {
         let what = arrival.bytes.as_deref().map_or("something".to_owned(), describe);
         events.push((arrival.at, format!("the target gets {what}")));
     }
+    events.extend(history.withdrawals.iter().map(|&at| (at, "the producer deletes it".into())));
+    events.extend(history.removals.iter().map(|&at| (at, "the target loses it".into())));
     for (number, run) in record.runs.iter().enumerate() {
         events.push((run.started, format!("  run {number} starts on machine {}", run.machine)));
         let signal = run.signal.map(|signal| format!(" after {signal:?}")).unwrap_or_default();

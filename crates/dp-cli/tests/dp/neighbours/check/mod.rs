@@ -25,7 +25,7 @@ pub(super) enum Kind {
 #[derive(Debug)]
 pub(super) struct Finding {
     pub(super) kind: Kind,
-    /// The file that it is about, or nothing for a run.
+    /// The file that it is about, or `a run`.
     pub(super) name: String,
     pub(super) detail: String,
     /// Why it breaks no promise, if it does not.
@@ -51,8 +51,8 @@ pub(super) fn judge(job: Job, record: &Record) -> Vec<Finding> {
     }));
     findings.extend(record.runs.iter().filter(|run| !ended_rightly(run, record)).map(|run| {
         let Run { started, exit, expected, messages, .. } = run;
-        let detail = format!("{exit:?} for the run at {started:.3?}, not {expected:?}: {messages}");
-        Finding { kind: Kind::WrongExit, name: String::new(), detail, excuse: None }
+        let detail = format!("{exit:?}, begun at {started:.3?}, expected {expected:?}: {messages}");
+        Finding { kind: Kind::WrongExit, name: "a run".to_owned(), detail, excuse: None }
     }));
     findings
 }
@@ -215,6 +215,7 @@ impl FileCheck<'_> {
                 self.report(kind, format!("the {end} ends with {held}"), None);
             }
         }
+        let (removals, withdrawals) = (removals.len(), withdrawals.len());
         if removals > withdrawals {
             // One machine may list the source before a file is there, and the target after.
             let has_two_machines = self.record.runs.iter().any(|run| run.machine > 0);

@@ -71,7 +71,7 @@ impl Story {
     fn withdraw(self) -> Self {
         self.last(|version| version.is_owed = false).with(|record| {
             record.source.clear();
-            record.history(NAME).withdrawals += 1;
+            record.history(NAME).withdrawals.push(Duration::ZERO);
         })
     }
 
@@ -90,7 +90,7 @@ impl Story {
     fn remove(self) -> Self {
         self.with(|record| {
             record.target.clear();
-            record.history(NAME).removals += 1;
+            record.history(NAME).removals.push(Duration::ZERO);
         })
     }
 

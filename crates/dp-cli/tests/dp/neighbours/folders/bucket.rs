@@ -145,7 +145,7 @@ impl Prefix {
 
     fn note_removal(&self, name: &str) {
         if self.role != Role::Source {
-            self.journal.with(|record| record.history(name).removals += 1);
+            self.journal.note_removal(name);
         }
     }
 }

@@ -81,7 +81,7 @@ impl Watcher {
             Role::Source if kind.contains(ReadFlags::ACCESS) => self.journal.note_read(name),
             Role::Source => {}
             _ if kind.contains(ReadFlags::DELETE) => {
-                self.journal.with(|record| record.history(name).removals += 1);
+                self.journal.note_removal(name);
             }
             Role::Target => {
                 let bytes = self.read_if_new(name);
