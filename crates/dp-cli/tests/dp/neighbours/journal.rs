@@ -96,7 +96,13 @@ impl Journal {
     }
 
     pub(super) fn note_removal(&self, name: &str) {
-        self.with(|record| record.history(name).removals.push(self.now()));
+        self.with(|record| {
+            let History { arrivals, removals, .. } = record.history(name);
+            // S3 also confirms the deletion of what is gone already.
+            if removals.last() < arrivals.last().map(|arrival| &arrival.at) {
+                removals.push(self.now());
+            }
+        });
     }
 
     pub(super) fn note_read(&self, name: &str) {

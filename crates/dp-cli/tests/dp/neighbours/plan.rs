@@ -276,13 +276,18 @@ impl Dealer {
             (Overwrite, _) => (random.usize(..3), 50..600),
             _ => (random.usize(..4), 50..1200),
         };
+        // Without settling, dp must trust its clock to know that a file's second is over.
+        let may_keep_size = scene.settles
+            || self.action != Action::Sync
+            || !scene.clocks.contains(&Some(TWO_DAYS_AHEAD));
         Step {
             cue,
             delay,
             operation,
             size: if random.u8(..6) == 0 { random.usize(..300_000) } else { random.usize(..8000) }
                 + 100,
-            keeps_size: operation == Overwrite || (operation != Append && random.u8(..3) == 0),
+            keeps_size: operation == Overwrite
+                || (operation != Append && random.u8(..3) == 0 && may_keep_size),
             pauses: (0..count).map(|_| millis(random, length.clone())).collect(),
         }
     }

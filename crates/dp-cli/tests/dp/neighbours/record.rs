@@ -172,10 +172,14 @@ impl History {
         self.versions.iter().position(|version| version.bytes == bytes)
     }
 
+    /// The arrivals that were read, in order.
+    pub(super) fn sightings(&self) -> impl Iterator<Item = (Duration, &Vec<u8>)> {
+        self.arrivals.iter().filter_map(|arrival| Some((arrival.at, arrival.bytes.as_ref()?)))
+    }
+
     /// When each version was noticed in the target, in order.
     pub(super) fn deliveries(&self) -> Vec<(Duration, usize)> {
-        let whole = |arrival: &Arrival| Some((arrival.at, self.identify(arrival.bytes.as_ref()?)?));
-        self.arrivals.iter().filter_map(whole).collect()
+        self.sightings().filter_map(|(at, bytes)| Some((at, self.identify(bytes)?))).collect()
     }
 }
 

@@ -38,7 +38,10 @@ pub(super) fn judge(job: Job, record: &Record) -> Vec<Finding> {
         let mut file = FileCheck { job, record, name, history, findings: &mut findings };
         if !history.versions.is_empty() {
             file.check();
-        } else if !history.arrivals.is_empty() && !record.target.contains_key(name) {
+        } else if !history.arrivals.is_empty()
+            && !record.target.contains_key(name)
+            && rescued_from(name, record).is_none()
+        {
             file.report(Kind::Stray, "it appeared in the target".to_owned(), None);
         }
     }
@@ -57,13 +60,24 @@ pub(super) fn judge(job: Job, record: &Record) -> Vec<Finding> {
     findings
 }
 
+/// A move that holds a file whose name has been taken again delivers it as `STAMP.NAME`.
+fn rescued_from<'a>(name: &'a str, record: &Record) -> Option<&'a str> {
+    let (_, original) = name.rsplit_once('.').filter(|_| !name.starts_with('.'))?;
+    is_produced(original, record).then_some(original)
+}
+
+fn is_produced(name: &str, record: &Record) -> bool {
+    record.histories.get(name).is_some_and(|history| !history.versions.is_empty())
+}
+
 fn strays(record: &Record) -> impl Iterator<Item = Finding> {
     let was_killed = record.runs.iter().any(|run| run.signal == Some(Signal::Kill));
-    let is_produced =
-        |name: &str| record.histories.get(name).is_some_and(|history| !history.versions.is_empty());
+    let belongs = |end, name| {
+        is_produced(name, record) || (end == "target" && rescued_from(name, record).is_some())
+    };
     let ends = [("source", &record.source), ("target", &record.target)];
     let files = ends.into_iter().flat_map(|(end, files)| files.iter().map(move |file| (end, file)));
-    files.filter(move |(_, (name, _))| !is_produced(name)).map(move |(end, (name, bytes))| {
+    files.filter(move |&(end, (name, _))| !belongs(end, name)).map(move |(end, (name, bytes))| {
         // Listings show a probe, as they do any other file.
         let is_hidden = name.starts_with(".dp-") && !name.starts_with(".dp-probe-");
         Finding {
@@ -96,10 +110,11 @@ struct FileCheck<'a> {
     findings: &'a mut Vec<Finding>,
 }
 
-impl FileCheck<'_> {
+impl<'a> FileCheck<'a> {
     fn check(&mut self) {
         self.nothing_is_cut();
         self.deliveries_are_single_and_in_order();
+        self.rescues_are_needed();
         if self.job.action == Action::Sync {
             self.the_target_mirrors_the_source();
         } else {
@@ -111,19 +126,41 @@ impl FileCheck<'_> {
         self.findings.push(Finding { kind, name: self.name.to_owned(), detail, excuse });
     }
 
+    /// What arrived under a rescued name, and is still there unless a consumer took it.
+    fn rescues(&self) -> Vec<(Duration, &'a Vec<u8>)> {
+        let Self { job, record, .. } = *self;
+        let is_rescue = |name: &String| {
+            rescued_from(name, record) == Some(self.name)
+                && (job.has_consumer || record.target.contains_key(name))
+        };
+        let histories = record.histories.iter().filter(|(name, _)| is_rescue(name));
+        histories.flat_map(|(_, history)| history.sightings()).collect()
+    }
+
+    fn rescues_are_needed(&mut self) {
+        let mut arrived: Vec<_> = self.history.sightings().map(|(_, bytes)| bytes).collect();
+        for (at, bytes) in self.rescues() {
+            let Some(number) = self.history.identify(bytes) else { continue };
+            let (kind, excuse) = match arrived.contains(&bytes) {
+                true => (Kind::Duplicate, self.other_run(&self.history.versions[number], at)),
+                false => {
+                    (Kind::Stray, Some("it rescues a version whose name was taken".to_owned()))
+                }
+            };
+            self.report(kind, format!("version {number} came under another name"), excuse);
+            arrived.push(bytes);
+        }
+    }
+
     fn nothing_is_cut(&mut self) {
-        let History { versions, arrivals, .. } = self.history;
-        let mut seen: Vec<_> = arrivals
-            .iter()
-            .filter_map(|arrival| Some((arrival.at, arrival.bytes.as_ref()?)))
-            .collect();
+        let mut seen: Vec<_> = self.history.sightings().chain(self.rescues()).collect();
         let last = self.record.target.get(self.name);
         if let Some(last) = last.filter(|last| seen.iter().all(|(_, bytes)| bytes != last)) {
             seen.push((Duration::MAX, last));
         }
         for (at, bytes) in seen {
             if self.history.identify(bytes).is_none() {
-                let begun = versions.iter().filter(|version| version.began < at);
+                let begun = self.history.versions.iter().filter(|version| version.began < at);
                 let mut exposures = begun.filter_map(|version| version.exposure);
                 let excuse = exposures.find(|&exposure| exposure != Exposure::ConditionIgnored);
                 let detail = format!("the target got {}", describe(bytes));
@@ -169,7 +206,7 @@ impl FileCheck<'_> {
 
     fn what_is_owed_has_arrived(&mut self) {
         let History { versions, arrivals, .. } = self.history;
-        let deliveries = self.history.deliveries();
+        let (deliveries, rescues) = (self.history.deliveries(), self.rescues());
         let left = self.record.source.get(self.name);
         if let Some(left) = left {
             self.report(Kind::LeftBehind, format!("the source still has {}", describe(left)), None);
@@ -177,7 +214,8 @@ impl FileCheck<'_> {
         let in_target = self.record.target.get(self.name);
         let mut unread = arrivals.iter().filter(|arrival| arrival.bytes.is_none()).count();
         for (number, version) in versions.iter().enumerate() {
-            if !version.is_owed || left == Some(&version.bytes) {
+            let is_rescued = rescues.iter().any(|(_, bytes)| **bytes == version.bytes);
+            if !version.is_owed || is_rescued || left == Some(&version.bytes) {
                 continue;
             }
             let may_follow = |other: &Version| !other.is_older_than(version);

@@ -236,6 +236,22 @@ fn only_a_kill_may_leave_a_file_and_only_a_hidden_one() {
 }
 
 #[test]
+fn a_version_may_arrive_whole_and_once_under_a_rescued_name() {
+    let rescue = |bytes: Vec<u8>| {
+        |record: &mut Record| {
+            record.target.insert("1.file".into(), bytes.clone());
+            record
+                .history("1.file")
+                .arrivals
+                .push(Arrival { at: Duration::MAX, bytes: Some(bytes) });
+        }
+    };
+    moved().write().deliver(1).with(rescue(whole(0))).shows(&[]);
+    moved().write().deliver(1).with(rescue(whole(0)[..100].to_vec())).shows(&[Cut, Lost]);
+    moved().deliver(0).with(rescue(whole(0))).shows(&[Duplicate]);
+}
+
+#[test]
 fn an_aborted_foreign_upload_is_a_violation() {
     let aborted = |record: &mut Record| record.aborted_uploads.push("foreign".into());
     story(Action::Put).with(aborted).shows(&[Kind::ForeignUploadAborted]);
