@@ -18,6 +18,8 @@ mod leaks;
 mod local;
 mod manual;
 mod moves;
+#[cfg(all(target_os = "linux", feature = "ftp", feature = "s3", feature = "sftp"))]
+mod neighbours;
 mod objects;
 #[cfg(target_os = "linux")]
 mod partner_limits;
