@@ -203,6 +203,15 @@ impl WriteOptions {
         Self { if_version: Some(version), ..self }
     }
 
+    /// Publishes only if `check` succeeds. It runs once the bytes are stored and the upload has let
+    /// go of its session, so it can use a server that allows only one.
+    pub fn last_check<F>(self, check: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<()>> + Send + 'static,
+    {
+        Self { last_check: Some(LastCheck::new(check)), ..self }
+    }
+
     /// Whether a repeat of a write that succeeded would be refused.
     pub(crate) fn is_conditional(&self) -> bool {
         self.if_absent || self.if_version.is_some()

@@ -111,7 +111,13 @@ async fn store(
     let asks_the_server = if_present == IfPresent::Skip || connection.stores_objects();
     let mut writing = WriteOptions::new();
     writing.if_absent = spares_a_file && asks_the_server && connection.capabilities().atomic_create;
-    let looks_again = spares_a_file && !writing.if_absent && !connection.settings().writes_in_place;
+    if spares_a_file && !writing.if_absent && !connection.settings().writes_in_place {
+        let target = target.clone();
+        writing = writing.last_check(move || {
+            let target = target.clone();
+            async move { require_room(&target, if_present).await }
+        });
+    }
     let written = target.connection.upload_with(&target.path, writing, async |upload| {
         let (mut chunks, mut is_empty) = (pin!(chunks), true);
         while let Some(chunk) = chunks.try_next().await? {
@@ -122,7 +128,7 @@ async fn store(
         if is_empty && options.fail_if_empty {
             return Err(target.error("write", ErrorKind::NotFound, "the stream is empty"));
         }
-        if looks_again { require_room(target, if_present).await } else { Ok(()) }
+        Ok(())
     });
     let advise = |error: Error| match error.kind() {
         ErrorKind::Temporary => {
