@@ -8,6 +8,7 @@ use dp_fs::{
 use tokio::sync::SemaphorePermit;
 use tokio::time::Instant;
 
+use crate::line::Share;
 use crate::run::Run;
 use crate::settle::{Verdict, Watch};
 use crate::{Action, Event, Outcome, Place, Wait, compare};
@@ -161,7 +162,7 @@ impl FileTask {
         let is_on_server = connection.is_clone_of(&self.target.connection)
             && !connection.capabilities().real_directories;
         let admitted = async { Ok(if is_on_server { None } else { self.admit(run).await }) };
-        let _admitted = run.unless_stopped(admitted).await?;
+        let admitted = run.unless_stopped(admitted).await?;
         let mut delivery = Delivery::new(self.source.path.clone(), self.target.path.clone());
         delivery.known = Some(self.metadata.clone());
         delivery.if_absent = self.target.can_refuse_clobbering(&run.options);
@@ -172,14 +173,17 @@ impl FileTask {
             run.observer.observe(Event::Progressed(sent.saturating_sub(*reported)));
             *reported = sent.max(*reported);
         };
-        run.route.deliver(&delivery, run.stop.cancelled(), progress).await
+        let delivered = run.route.deliver(&delivery, run.stop.cancelled(), progress).await;
+        if let Some((_memory, share)) = admitted {
+            share.finish(matches!(delivered, Ok(Delivered::Published { .. })));
+        }
+        delivered
     }
 
-    async fn admit<'a>(&self, run: &'a Run) -> Option<SemaphorePermit<'a>> {
-        run.memory
-            .acquire_many(self.metadata.size.min(ByteBudget::PART_SIZE as u64) as u32)
-            .await
-            .ok()
+    async fn admit<'a>(&self, run: &'a Run) -> Option<(SemaphorePermit<'a>, Share<'a>)> {
+        let size = self.metadata.size;
+        let memory = run.memory.acquire_many(size.min(ByteBudget::PART_SIZE as u64) as u32);
+        Some((memory.await.ok()?, run.line.admit(size).await))
     }
 
     async fn is_needed(&self, run: &Run) -> Result<bool> {

@@ -6,6 +6,7 @@ mod compare;
 mod file;
 mod filter;
 mod job;
+mod line;
 mod location;
 mod options;
 mod place;

@@ -8,6 +8,7 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use crate::line::Line;
 use crate::settle::Settling;
 use crate::{Action, Observer, Options};
 
@@ -20,6 +21,7 @@ pub(crate) struct Run {
     pub(crate) listed_at: Instant,
     /// Admits as many files as the byte budget has a part for.
     pub(crate) memory: Semaphore,
+    pub(crate) line: Line,
     pub(crate) stop: CancellationToken,
     /// The source deletes what is read, and the target has refused a file.
     pub(crate) is_losing_files: AtomicBool,

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use crate::collisions::{Twins, first_of_their_twins};
 use crate::file::FileTask;
 use crate::filter::Filter;
+use crate::line::Line;
 use crate::plan::Plan;
 use crate::run::{Run, unless_stopped};
 use crate::settle::Settling;
@@ -212,6 +213,7 @@ impl Transfer {
             .budget
             .limit()
             .clamp(ByteBudget::PART_SIZE, Semaphore::MAX_PERMITS);
+        let timeout = |end: &Place| end.connection.settings().timeout;
         Run {
             action: self.action,
             options: self.options.clone(),
@@ -220,6 +222,7 @@ impl Transfer {
             settling: Settling::of(self.action, &self.options, &self.source),
             listed_at: Instant::now(),
             memory: Semaphore::new(budget),
+            line: Line::new(timeout(&self.source).min(timeout(&self.target))),
             stop: stop.clone(),
             is_losing_files: false.into(),
         }

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
-use dp_testkit::{Minio, Moto, SftpServer, pattern, wrong_clock};
+use dp_testkit::{Minio, Moto, SftpServer, SlowLink, Speed, pattern, wrong_clock};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -188,4 +188,20 @@ fn min_age_goes_by_the_latest_time_that_minio_or_openssh_keeps() {
             user.run(&format!("rm {flag} --min-age 14d {remote}:{path}")).fails(0, summary);
         }
     }
+}
+
+#[test]
+#[ignore = "needs MinIO: cargo xtask test"]
+fn files_that_would_all_time_out_together_reach_minio_over_a_slow_line() {
+    let user = User::new();
+    let minio = user.add_lake();
+    let line =
+        SlowLink::tcp(minio.port(), Speed { latency: Duration::ZERO, bytes_per_second: 2_000_000 });
+    let settings = s3_settings(&minio).replace(&minio.port().to_string(), &line.port().to_string());
+    let login = s3_login("etl", S3_SECRET);
+    user.add_remote("slow", &format!("{settings}\ntimeout = '4s'\nretries = 2"), &login);
+    // Together they take the line for over twice the timeout.
+    (0..80).for_each(|number| user.write(&format!("out/{number}"), pattern(number, 256 * 1024)));
+    user.run("cp -r out slow:in").fails(0, "copied 80 files");
+    assert!(objects(&minio, "in") == tree(&user.path("out")));
 }

@@ -27,8 +27,11 @@ impl Counts {
 
     #[track_caller]
     fn are(&self, expected: &[(&str, usize)]) {
-        let expected = expected.iter().map(|(route, count)| ((*route).to_owned(), *count));
-        assert_eq!(self.0, expected.collect());
+        let mut sums = BTreeMap::new();
+        for (route, count) in expected {
+            *sums.entry((*route).to_owned()).or_default() += count;
+        }
+        assert_eq!(self.0, sums);
     }
 }
 
@@ -60,9 +63,12 @@ impl<S: Service> Account<S> {
     }
 
     /// Each download is one request, and an unchanged file none, beside those of the `listing`.
-    fn assert_reads(&self, listing: &[(&str, usize)]) {
-        for (folder, files) in [("small", FILES), ("large", 1)] {
-            let downloads = [listing, &[("download", files)]].concat();
+    /// A large file also gets a `look` before its copy is published.
+    fn assert_reads(&self, listing: &[(&str, usize)], look: &str) {
+        for (folder, own) in
+            [("small", vec![("download", FILES)]), ("large", vec![("download", 1), (look, 1)])]
+        {
+            let downloads = [listing, &own].concat();
             self.requests(&format!("cp -r remote:{folder} copied/{folder}")).are(&downloads);
             self.requests(&format!("sync remote:{folder} synced/{folder}")).are(&downloads);
             for copy in ["copied", "synced"] {
@@ -86,7 +92,7 @@ fn dropbox_gets_one_request_for_each_file() {
         made.are(&[("list_folder", 1)]);
     }
     account.requests("cp -r large remote:large").are(&[("list_folder", 1), ("upload", 1)]);
-    account.assert_reads(&[("list_folder", 1)]);
+    account.assert_reads(&[("list_folder", 1)], "get_metadata");
 }
 
 #[test]
@@ -110,5 +116,5 @@ fn gdrive_gets_an_upload_and_a_search_for_each_small_new_file() {
         ("upload_start", 1),
         ("upload_last", 1),
     ]);
-    account.assert_reads(&[("search", 1), ("list", 1)]);
+    account.assert_reads(&[("search", 1), ("list", 1)], "search");
 }

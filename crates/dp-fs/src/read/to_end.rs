@@ -1,12 +1,17 @@
 //! A whole file from a server whose stated sizes may be wrong, read until the server says that it
 //! has ended.
 
+use std::time::Duration;
+
 use bytes::Bytes;
+use tokio::time::timeout;
 
 use super::segment::{Reply, Source};
 use crate::connector::Ending;
 use crate::pool::Faults;
 use crate::{ByteBudget, ByteRange, ErrorKind, Result};
+
+const LONGEST_LOOK: Duration = Duration::from_secs(10);
 
 pub(super) struct ToEnd {
     source: Source,
@@ -49,7 +54,12 @@ impl ToEnd {
                 return Ok(Some(chunk));
             }
             if self.offset > self.next_look {
-                self.source.finish(None).await?;
+                // It needs a second session, which some servers do not grant.
+                if let Ok(Err(error)) = timeout(LONGEST_LOOK, self.source.finish(None)).await
+                    && error.kind() == ErrorKind::Changed
+                {
+                    return Err(error);
+                }
                 self.next_look = self.offset.saturating_mul(2);
             }
             if let Some(earlier) = self.held.replace(chunk) {

@@ -85,8 +85,9 @@ async fn a_version_that_arrives_after_the_last_look_is_not_deleted() {
         counts(run(Action::Move, (&remote, ""), (&disk, ""), unsettled()).await),
         (0, 0, 0, 1)
     );
-    assert_eq!(contents(&remote, "").await, ["a=version 2"]);
-    assert_eq!(server.file_names(), ["a"]);
+    // As on FTP, no rename here is sure to spare a file, so it gets a name that none has.
+    assert!(matches!(&contents(&remote, "").await[..], [only] if only.ends_with(".a=version 2")));
+    assert_eq!(server.file_names().len(), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -229,14 +230,9 @@ async fn within_one_server_a_rewrite_that_begins_after_the_last_look_is_not_publ
     fill(&remote, &["out/a"]).await;
     let producer = server.clone();
     once(&server, (Moment::Before, "rename out/a"), move || producer.write("out/a", "half"));
-    let partner = async {
-        sleep(Duration::from_secs(5)).await;
-        assert_eq!(contents(&remote, "").await, ["out/a=half"]);
-        server.write("out/a", "half, and the rest");
-    };
-    let moved = run(Action::Move, (&remote, "out"), (&remote, "in"), recursive());
-    assert_eq!(counts(tokio::join!(moved, partner).0), (1, 0, 0, 0));
-    assert_eq!(contents(&remote, "").await, ["in/a=half, and the rest"]);
+    let moved = run(Action::Move, (&remote, "out"), (&remote, "in"), recursive()).await;
+    assert_eq!(counts(moved), (0, 0, 0, 1));
+    assert!(matches!(&contents(&remote, "").await[..], [only] if only.starts_with("out/")));
 }
 
 #[tokio::test]
