@@ -204,7 +204,11 @@ impl Dealer {
             number,
             seed: random.u64(..),
             // A sync would send again whatever a consumer took.
-            job: Job { action, has_consumer: action != Action::Sync && self.consumer.deal(random) },
+            job: Job {
+                action,
+                has_consumer: action != Action::Sync && self.consumer.deal(random),
+                source_renames_blindly: source == Some(End::Ftp),
+            },
             source,
             target,
             is_within_one_remote: source == Some(target)

@@ -18,6 +18,8 @@ pub(super) struct Job {
     pub(super) action: Action,
     /// Someone takes each file from the target as soon as it appears.
     pub(super) has_consumer: bool,
+    /// The source is on FTP, whose only rename replaces whatever has the new name.
+    pub(super) source_renames_blindly: bool,
 }
 
 #[derive(Default)]
@@ -43,6 +45,8 @@ pub(super) struct History {
     pub(super) reads: usize,
     /// When the producer deleted it from the source.
     pub(super) withdrawals: Vec<Duration>,
+    /// When a run renamed a hidden file of the source over a file with this name.
+    pub(super) displacements: Vec<Duration>,
     /// When a run deleted it from the target.
     pub(super) removals: Vec<Duration>,
 }

@@ -118,6 +118,7 @@ fn print_history(record: &Record, name: &str) {
     }
     events.extend(history.withdrawals.iter().map(|&at| (at, "the producer deletes it".into())));
     events.extend(history.removals.iter().map(|&at| (at, "the target loses it".into())));
+    events.extend(history.displacements.iter().map(|&at| (at, "a hidden file replaces it".into())));
     for (number, run) in record.runs.iter().enumerate() {
         events.push((run.started, format!("  run {number} starts on machine {}", run.machine)));
         let signal = run.signal.map(|signal| format!(" after {signal:?}")).unwrap_or_default();

@@ -204,6 +204,21 @@ impl<'a> FileCheck<'a> {
         }
     }
 
+    /// FTP cannot give a name back only if it is free, so a file that takes it just then is lost.
+    fn displacement(&self, number: usize) -> Option<String> {
+        let versions = &self.history.versions;
+        let next = versions.get(number + 1).map_or(Duration::MAX, |next| next.ended);
+        let at = self
+            .history
+            .displacements
+            .iter()
+            .find(|&at| (versions[number].began..next).contains(at))?;
+        let is_after_another_run =
+            versions[..number].iter().any(|held| self.other_run(held, *at).is_some());
+        (self.job.source_renames_blindly && is_after_another_run)
+            .then(|| "FTP gave its name back to a file that another run had taken".to_owned())
+    }
+
     fn what_is_owed_has_arrived(&mut self) {
         let History { versions, arrivals, .. } = self.history;
         let (deliveries, rescues) = (self.history.deliveries(), self.rescues());
@@ -223,7 +238,7 @@ impl<'a> FileCheck<'a> {
                 versions.iter().enumerate().any(|(n, other)| n != number && may_follow(other));
             let exposure = version.exposure.map(|exposure| exposure.to_string());
             if deliveries.iter().all(|&(_, delivered)| delivered != number) {
-                let excuse = exposure.or_else(|| {
+                let excuse = exposure.or_else(|| self.displacement(number)).or_else(|| {
                     unread = unread.checked_sub(1).filter(|_| has_successor)?;
                     Some("an arrival was replaced before the checker could read it".to_owned())
                 });

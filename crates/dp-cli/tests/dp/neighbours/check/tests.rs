@@ -20,7 +20,7 @@ struct Story {
 
 fn story(action: Action) -> Story {
     Story {
-        job: Job { action, has_consumer: false },
+        job: Job { action, has_consumer: false, source_renames_blindly: false },
         record: Record::default(),
         now: Duration::ZERO,
     }
@@ -152,6 +152,20 @@ fn an_arrival_that_went_unread_stands_for_one_version_and_never_the_last() {
     moved().arrive(None).write().deliver(1).shows(&[]);
     moved().arrive(None).write().write().deliver(2).shows(&[Lost]);
     moved().consumer().arrive(None).shows(&[Lost]);
+}
+
+#[test]
+fn only_on_ftp_may_the_file_of_a_killed_move_displace_a_newer_one() {
+    let displace = |mut story: Story, source_renames_blindly| {
+        story.job.source_renames_blindly = source_renames_blindly;
+        let mut story = story.write();
+        let at = story.tick();
+        story.with(|record| record.history(NAME).displacements.push(at)).deliver(0)
+    };
+    displace(moved().kill(), true).shows(&[]);
+    displace(moved().kill(), true).write().shows(&[Lost]);
+    displace(moved().kill(), false).shows(&[Lost]);
+    displace(moved(), true).shows(&[Lost]);
 }
 
 #[test]

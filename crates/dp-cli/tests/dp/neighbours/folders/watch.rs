@@ -1,7 +1,7 @@
 //! The observer and the consumer of a folder on disk. The kernel tells them of every arrival, so
 //! one that they were too slow to read is still counted.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::Read;
 use std::mem::MaybeUninit;
@@ -32,22 +32,26 @@ struct Watcher {
     journal: Arc<Journal>,
     /// Held open, so that no later file can have the same inode.
     last_read: HashMap<String, File>,
+    /// The visible names in a source.
+    present: HashSet<String>,
+    /// Of the last rename from a hidden name.
+    unhiding_cookie: Option<u32>,
 }
 
 impl Watch {
     pub(super) fn start(folder: &Path, scratch: &Path, role: Role, journal: &Arc<Journal>) -> Self {
         let events = inotify::init(CreateFlags::CLOEXEC).unwrap();
-        let wanted = match role {
-            Role::Source => WatchFlags::ACCESS,
-            Role::Target | Role::Inbox => WatchFlags::MOVED_TO | WatchFlags::DELETE,
-        };
-        inotify::add_watch(&events, folder, wanted | WatchFlags::CREATE).unwrap();
+        let mut wanted = WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::DELETE;
+        wanted.set(WatchFlags::ACCESS | WatchFlags::MOVED_FROM, role == Role::Source);
+        inotify::add_watch(&events, folder, wanted).unwrap();
         let watcher = Watcher {
             folder: folder.to_owned(),
             scratch: scratch.to_owned(),
             role,
             journal: Arc::clone(journal),
             last_read: HashMap::new(),
+            present: HashSet::new(),
+            unhiding_cookie: None,
         };
         let thread = thread::spawn(move || watcher.follow(events));
         Self { last: folder.join(LAST), thread: Mutex::new(Some(thread)) }
@@ -70,25 +74,37 @@ impl Watcher {
             assert!(!kind.contains(ReadFlags::QUEUE_OVERFLOW), "the kernel dropped events");
             match event.file_name().map(|name| name.to_str().unwrap()) {
                 Some(LAST) => return,
-                Some(name) if !is_hidden(name) => self.note(name, kind),
-                _ => {}
+                Some(name) if is_hidden(name) => {
+                    if kind.contains(ReadFlags::MOVED_FROM) {
+                        self.unhiding_cookie = Some(event.cookie());
+                    }
+                }
+                Some(name) if self.role == Role::Source => {
+                    self.note_in_source(name, kind, event.cookie())
+                }
+                Some(name) => self.note_in_target(name, kind),
+                None => {}
             }
         }
     }
 
-    fn note(&mut self, name: &str, kind: ReadFlags) {
-        match self.role {
-            Role::Source if kind.contains(ReadFlags::ACCESS) => self.journal.note_read(name),
-            Role::Source => {}
-            _ if kind.contains(ReadFlags::DELETE) => {
-                self.journal.note_removal(name);
-            }
-            Role::Target => {
-                let bytes = self.read_if_new(name);
-                self.journal.note_arrival(name, bytes);
-            }
-            Role::Inbox => self.journal.note_arrival(name, self.take(name)),
+    fn note_in_source(&mut self, name: &str, kind: ReadFlags, cookie: u32) {
+        if kind.contains(ReadFlags::ACCESS) {
+            self.journal.note_read(name);
+        } else if kind.intersects(ReadFlags::DELETE | ReadFlags::MOVED_FROM) {
+            self.present.remove(name);
+        } else if !self.present.insert(name.to_owned()) && self.unhiding_cookie == Some(cookie) {
+            let now = self.journal.now();
+            self.journal.with(|record| record.history(name).displacements.push(now));
         }
+    }
+
+    fn note_in_target(&mut self, name: &str, kind: ReadFlags) {
+        if kind.contains(ReadFlags::DELETE) {
+            return self.journal.note_removal(name);
+        }
+        let bytes = if self.role == Role::Inbox { self.take(name) } else { self.read_if_new(name) };
+        self.journal.note_arrival(name, bytes);
     }
 
     fn read_if_new(&mut self, name: &str) -> Option<Vec<u8>> {
