@@ -241,8 +241,8 @@ pub(crate) struct TransferArgs {
     /// Never replace a file
     #[arg(long)]
     no_clobber: bool,
-    /// Wait until a file has been still for this long, or 0 for no wait [default: 1m for a move from
-    /// a file server; a local file is taken once no program has it open for writing]
+    /// Wait until a file has been still for this long, or 0 for no wait [default: a move waits
+    /// 1m on SFTP and FTP, and on a local disk until no program has the file open for writing]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     settle: Option<Duration>,
     /// How many files go at once [default: as many as both ends find useful]

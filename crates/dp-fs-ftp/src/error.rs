@@ -98,7 +98,13 @@ impl Reply {
     }
 
     pub(crate) fn is_denial(&self) -> bool {
-        self.gives_reason(&["permission denied", "access denied", "is denied", "not permitted"])
+        self.gives_reason(&[
+            "permission denied",
+            "access denied",
+            "is denied",
+            "not permitted",
+            "not enough privileges",
+        ])
     }
 
     fn is_bad_name(&self) -> bool {

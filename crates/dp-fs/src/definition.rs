@@ -1,10 +1,10 @@
-use std::fmt::Debug;
+use std::fmt::{self, Debug};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use dp_security::CredentialsResolverRegistry;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::{FileSystem, Result};
 
@@ -20,9 +20,41 @@ pub trait FileSystemDefinition: Debug + Send + Sync {
 }
 
 /// A duration that is written as people say it, such as `30s` or `2m`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(transparent)]
 pub struct HumanDuration(#[serde(with = "humantime_serde")] pub Duration);
+
+impl<'de> Deserialize<'de> for HumanDuration {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(DurationOrZero).map(Self)
+    }
+}
+
+/// Zero is the one number that needs no unit, and so no quotes.
+struct DurationOrZero;
+
+impl de::Visitor<'_> for DurationOrZero {
+    type Value = Duration;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a duration")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Duration, E> {
+        humantime_serde::deserialize(de::value::StrDeserializer::new(text))
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Duration, E> {
+        match number {
+            0 => Ok(Duration::ZERO),
+            _ => Err(E::invalid_type(de::Unexpected::Signed(number), &self)),
+        }
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Duration, E> {
+        self.visit_i64(number.try_into().unwrap_or(i64::MAX))
+    }
+}
 
 /// Declares a connector's serde definition: the given fields, then those that all share.
 ///

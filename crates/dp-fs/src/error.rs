@@ -175,7 +175,9 @@ impl Display for Details {
             let path = if path == "." && !self.label.is_empty() { "" } else { path };
             write!(f, "cannot {operation} `{}{}`: ", printable(&self.label), printable(path))?;
         }
-        f.write_str(&printable(&self.message))?;
+        let message =
+            if self.advice.is_empty() { &self.message } else { self.message.trim_end_matches('.') };
+        f.write_str(&printable(message))?;
         self.advice.iter().try_for_each(|advice| write!(f, "; {}", printable(advice)))
     }
 }

@@ -84,9 +84,8 @@ impl Moto {
     /// Creates the bucket, or stores the object, at `/BUCKET` or `/BUCKET/KEY`. Unlike MinIO and
     /// like AWS, moto holds `a//b`, and a key that is also the folder of others.
     pub fn put(&self, path: &str, body: &str) {
-        let request = minreq::put(format!("{}{path}", self.endpoint()));
-        let request = request.with_header("Content-Type", "text/plain").with_body(body);
-        send(request.with_timeout(60)).expect("moto stores it");
+        let request = minreq::put(format!("{}{path}", self.endpoint())).with_body(body);
+        send(Self::signed(request, "s3", "text/plain")).expect("moto stores it");
     }
 
     /// From now on checks signatures and IAM policies, so the calls above no longer work.
@@ -97,11 +96,15 @@ impl Moto {
     }
 
     fn request(&self, service: &str, content_type: &str) -> minreq::Request {
+        Self::signed(minreq::post(self.endpoint()), service, content_type)
+    }
+
+    fn signed(request: minreq::Request, service: &str, content_type: &str) -> minreq::Request {
         // moto finds the service and the region in the signature's scope, and checks nothing else.
         let scope = format!("rig/20300101/{}/{service}/aws4_request", Self::REGION);
         let signature =
             format!("AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=host, Signature=0");
-        minreq::post(self.endpoint())
+        request
             .with_header("Authorization", signature)
             .with_header("Content-Type", content_type)
             .with_timeout(60)

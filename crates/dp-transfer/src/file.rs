@@ -35,18 +35,26 @@ pub(crate) enum Turn {
     Done(FilePath, Outcome),
     /// It has yet to settle, and takes no worker until then.
     Later(Instant, Box<FileTask>),
+    /// Its source was not found.
+    Vanished(Box<FileTask>),
     Stopped,
 }
 
 enum Step {
     Done(Outcome),
     Later(Instant),
+    Vanished,
 }
 
 impl FileTask {
     pub(crate) async fn take_turn(mut self, run: &Run) -> Turn {
         let outcome = match self.advance(run).await {
             Ok(Step::Done(outcome)) => outcome,
+            Ok(Step::Vanished) => {
+                run.observer
+                    .observe(Event::Spared(self.metadata.size.saturating_sub(self.reported)));
+                return Turn::Vanished(Box::new(self));
+            }
             Ok(Step::Later(at)) => return Turn::Later(at, Box::new(self)),
             Err(error) if error.kind() == ErrorKind::Closed && run.stop.is_cancelled() => {
                 return Turn::Stopped;
@@ -101,7 +109,7 @@ impl FileTask {
             }
             // A mailbox's file that broke off after it was opened is lost, and that must be told.
             None if may_be_mailbox && error.kind() == ErrorKind::Changed => Err(error),
-            None => Ok(Step::Done(Outcome::Skipped)),
+            None => Ok(Step::Vanished),
             Some(_) if may_be_overtaken && self.watch.as_mut().is_some_and(Watch::restart) => {
                 Ok(Step::Later(Instant::now()))
             }
@@ -125,7 +133,7 @@ impl FileTask {
         if let Some(settling) = &run.settling {
             match Box::pin(settling.judge(&self.source, &mut self.metadata, watch)).await? {
                 Verdict::Ready => {}
-                Verdict::Gone => return Ok(Some(Step::Done(Outcome::Skipped))),
+                Verdict::Gone => return Ok(Some(Step::Vanished)),
                 Verdict::LookAgainAt(at) => {
                     if is_first {
                         let wait = Wait::Settling(&self.name, settling.period());

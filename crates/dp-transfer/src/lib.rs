@@ -21,6 +21,7 @@ mod stream;
 mod tidy;
 mod transfer;
 mod tree;
+mod vanished;
 mod workers;
 
 pub use job::Job;

@@ -33,8 +33,8 @@ pub struct Options {
     /// which a file arrived, the later of the two counts.
     pub min_age: Option<Duration>,
     /// How long a file must have been still before it is taken, or zero for no wait. A younger one
-    /// is watched meanwhile. By default a move from a file server waits a minute, and nothing else
-    /// waits. Where the system shows who has a file open for writing, that decides instead.
+    /// is watched meanwhile. So is one that the system shows to be open for writing. By default
+    /// only a move waits: until a file is closed where that shows, and otherwise for a minute.
     pub settle: Option<Duration>,
     /// Never replaces a file.
     pub no_clobber: bool,

@@ -25,6 +25,8 @@ const TIME_PRECISION: Duration = Duration::from_secs(1);
 /// The rule for one run.
 pub(crate) struct Settling {
     period: Duration,
+    /// The period was asked for, as for a writer that closes its file between writes.
+    holds_for_closed_files: bool,
     listed_at: Instant,
     /// The source's clock, and when it showed that time.
     clock: OnceCell<Option<(SystemTime, Instant)>>,
@@ -60,6 +62,7 @@ impl Settling {
         let period = options.settle.or(waits_by_default.then_some(DEFAULT_PERIOD))?;
         (!period.is_zero()).then(|| Self {
             period: period.min(LONGEST_PERIOD),
+            holds_for_closed_files: options.settle.is_some(),
             listed_at: Instant::now(),
             clock: OnceCell::new(),
         })
@@ -91,9 +94,9 @@ impl Settling {
         let (ready_at, interval) = match source.connection.is_being_written(&source.path).await {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Verdict::Gone),
             Err(error) => return Err(error),
-            Ok(Some(false)) => return Ok(Verdict::Ready),
+            Ok(Some(false)) if !self.holds_for_closed_files => return Ok(Verdict::Ready),
             Ok(Some(true)) => (asked_at + OPEN_FILE_INTERVAL, OPEN_FILE_INTERVAL),
-            Ok(None) => {
+            Ok(_) => {
                 let ready_at = match watch.still_since {
                     Some(since) => since + self.period,
                     None => self.settles_at(source, seen).await,

@@ -60,10 +60,11 @@ async fn copy(
         tidy::tidy(&target.connection, [target.parent().path].into()).await;
     }
     let stored = async {
-        require_room(target, if_present).await?;
+        // Also for a replace, so that a stream is not begun in vain, as with a key that is refused.
+        let can_look = require_room(target, if_present).await?;
         match options.dry_run {
             true => Ok(0),
-            false => store(chunks, target, if_present, options, observer).await,
+            false => store(chunks, target, (if_present, can_look), options, observer).await,
         }
     };
     let outcome = match stored.await {
@@ -77,45 +78,47 @@ async fn copy(
     Ok(summary)
 }
 
-async fn require_room(target: &Place, if_present: IfPresent) -> Result<()> {
-    let found = match if_present {
-        IfPresent::Skip => target.find().await?,
-        IfPresent::Refuse => target.find_if_allowed().await?,
-        // Asked only so that a stream is not begun in vain, as with a key that is refused.
-        IfPresent::Replace => match target.find_if_allowed().await {
-            Err(error) if matches!(error.kind(), ErrorKind::Other | ErrorKind::Unsupported) => None,
-            found => found?,
-        },
-    };
-    let has_folders = target.connection.capabilities().real_directories;
-    match found {
-        Some(found) if found.is_directory() && has_folders && if_present != IfPresent::Skip => {
-            Err(target.blame("write", ErrorKind::IsADirectory))
+/// Returns whether the login can see what is there.
+async fn require_room(target: &Place, if_present: IfPresent) -> Result<bool> {
+    let found = match target.connection.find(&target.path).await {
+        Err(error)
+            if if_present != IfPresent::Skip
+                && matches!(
+                    error.kind(),
+                    ErrorKind::PermissionDenied | ErrorKind::Other | ErrorKind::Unsupported
+                ) =>
+        {
+            return Ok(false);
         }
-        Some(found) if if_present != IfPresent::Replace && (has_folders || found.is_file()) => {
+        found => found?,
+    };
+    match found {
+        // Some stores stop listing a folder's files once an object has its name.
+        Some(found) if found.is_directory() => Err(target.blame("write", ErrorKind::IsADirectory)),
+        Some(_) if if_present != IfPresent::Replace => {
             Err(target.blame("write", ErrorKind::AlreadyExists))
         }
-        _ => Ok(()),
+        _ => Ok(true),
     }
 }
 
 async fn store(
     chunks: impl Stream<Item = Result<Bytes>>,
     target: &Place,
-    if_present: IfPresent,
+    (if_present, can_look): (IfPresent, bool),
     options: &Options,
     observer: &dyn Observer,
 ) -> Result<u64> {
     let (connection, spares_a_file) = (&target.connection, if_present != IfPresent::Replace);
     // Programs that watch a file server's folder expect the usual rename, so there a look must do.
-    let asks_the_server = if_present == IfPresent::Skip || connection.stores_objects();
+    let asks_the_server = if_present == IfPresent::Skip || connection.stores_objects() || !can_look;
     let mut writing = WriteOptions::new();
     writing.if_absent = spares_a_file && asks_the_server && connection.capabilities().atomic_create;
     if spares_a_file && !writing.if_absent && !connection.settings().writes_in_place {
         let target = target.clone();
         writing = writing.last_check(move || {
             let target = target.clone();
-            async move { require_room(&target, if_present).await }
+            async move { require_room(&target, if_present).await.map(drop) }
         });
     }
     let written = target.connection.upload_with(&target.path, writing, async |upload| {

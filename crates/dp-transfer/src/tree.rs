@@ -166,6 +166,9 @@ impl Source {
                 false => Ok(Self::File(metadata)),
             },
             (_, Some(error)) | (Err(error), None) => Err(error),
+            (Ok(None), None) if place.is_folder => {
+                Err(place.error(operation, ErrorKind::NotFound, "no folder of that name exists"))
+            }
             (Ok(None), None) => Err(place.blame(operation, ErrorKind::NotFound)),
             // An object store's folder comes into being with its first file, which came just now.
             (Ok(Some(_)), None) if recursive => {

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use crate::file::{FileTask, Turn};
 use crate::run::Run;
-use crate::{Action, Outcome, Summary};
+use crate::{Action, Outcome, Summary, vanished};
 
 /// After this many files in a row have used up their retries, a server is taken to be down.
 const OUTAGE_STREAK: u32 = 10;
@@ -22,6 +22,7 @@ pub(crate) struct Workers<'a> {
     running: JoinSet<Turn>,
     /// The files that have yet to settle, by the time of their next look.
     waiting: BTreeMap<(Instant, FilePath), Box<FileTask>>,
+    vanished: Vec<FileTask>,
     summary: &'a mut Summary,
     temporary_streak: u32,
     login_failed: bool,
@@ -34,6 +35,7 @@ impl<'a> Workers<'a> {
             limit,
             running: JoinSet::new(),
             waiting: BTreeMap::new(),
+            vanished: Vec::new(),
             summary,
             temporary_streak: 0,
             login_failed: false,
@@ -76,8 +78,14 @@ impl<'a> Workers<'a> {
                         self.start(*task).await;
                     }
                 }
-                else => return,
+                else => break,
             }
+        }
+        let files = std::mem::take(&mut self.vanished);
+        let count = files.len() as u64;
+        match stop.run_until_cancelled(vanished::judge(files)).await {
+            Some(outcomes) => outcomes.into_iter().for_each(|(name, it)| self.record(&name, it)),
+            None => self.summary.untried += count,
         }
     }
 
@@ -108,6 +116,7 @@ impl<'a> Workers<'a> {
         match ended {
             Ok(Turn::Done(name, outcome)) => self.record(&name, outcome),
             Ok(Turn::Later(at, task)) => drop(self.waiting.insert((at, task.name.clone()), task)),
+            Ok(Turn::Vanished(task)) => self.vanished.push(*task),
             Ok(Turn::Stopped) => self.summary.untried += 1,
             Err(_) => {
                 let error = Error::new(ErrorKind::Other, "a file's transfer was interrupted");

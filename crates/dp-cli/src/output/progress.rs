@@ -201,7 +201,7 @@ impl Observer for Progress {
             {
                 let period = humantime::format_duration(period);
                 note(format_args!(
-                    "waiting for `{name}` to settle: a file is taken once its writer has closed it, or it has been still for {period} (--settle)"
+                    "waiting for `{name}` to settle: it is open for writing, or has not yet been still for {period} (see --settle)"
                 ));
             }
             _ => {}

@@ -30,7 +30,7 @@ fn tracing_openssh_and_minio_shows_no_secret_right_or_wrong() {
     let key = KeyPair::generate(KeyKind::Ed25519, Some("marker-passphrase"));
     server.authorize_key(&key.public_key);
     let lines = [
-        "mv -r partner:outbox lake:in",
+        "mv -r --settle 1s partner:outbox lake:in",
         "mv -r lake:in partner:outbox",
         "check",
         "creds show lake",

@@ -65,7 +65,7 @@ fn a_local_file_is_taken_once_its_writer_has_closed_it_and_the_others_go_ahead()
 #[cfg(target_os = "linux")]
 fn a_file_that_stays_open_is_left_unless_settling_is_off() {
     let user = User::new();
-    user.configure("[jobs.drain]\naction = 'move'\nfrom = '~/out'\nto = '~/in'\nsettle = '0s'");
+    user.configure("[jobs.drain]\naction = 'move'\nfrom = '~/out'\nto = '~/in'\nsettle = 0");
     user.write("out/log", "x");
     let _writer = File::options().append(true).open(user.path("out/log")).unwrap();
     for action in ["mv", "cp"] {
@@ -129,12 +129,11 @@ fn a_slow_run_from_openssh_never_overwrites_a_newer_version_on_disk_or_minio() {
     let (user, server) = (User::new(), SftpServer::openssh());
     let (_minio, proxy) = (user.add_lake(), add_slow(&user, &server));
     user.add_partner(&server);
-    let mut stalls = 0;
-    for (action, target) in [("mv", "in/file"), ("mv", "lake:file"), ("cp", "copy/file")] {
+    let runs = [("mv", "in/file"), ("mv", "lake:file"), ("cp", "copy/file")];
+    for (stalls, (action, target)) in (1..).zip(runs) {
         put_old(&server, "file", pattern(1, LARGE));
         proxy.stall_after(Direction::ToClient, 2_000_000);
         let slow = user.start(&format!("{action} slow:file {target}"));
-        stalls += 1;
         wait_until(|| proxy.faults() == stalls);
 
         server.put("next", "version 2");

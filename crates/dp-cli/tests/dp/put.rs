@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Read;
 use std::process::Command;
 
-use dp_testkit::SftpServer;
+use dp_testkit::{SftpOptions, SftpServer};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::harness::*;
@@ -60,6 +60,8 @@ fn on_minio_and_openssh_only_a_command_that_succeeds_replaces_a_file() {
     only_success_replaces(&user, "partner:backups/db.sql");
     assert_eq!((minio.incomplete_uploads(), tree(&partner.home().join("backups")).len()), (0, 1));
 
+    minio.put("2030/a.csv", "x");
+    run(&mut put(&user, "lake:2030", "touch ran")).fails(1, "it is a folder");
     user.set_login("lake", &s3_login("etl", "another-secret"));
     run(&mut put(&user, "lake:other", "touch ran")).fails(4, "cannot log in");
     assert!(!user.path("ran").exists());
@@ -113,4 +115,19 @@ fn a_pipe_spares_a_file_that_appears_while_it_runs() {
     user.write("in/file", "theirs");
     finish(piping).fails(1, "dp put");
     assert_eq!(tree(&user.path("in")), [("file".to_owned(), b"theirs".to_vec())].into());
+}
+
+#[test]
+#[ignore = "needs OpenSSH: cargo xtask test"]
+fn a_pipe_spares_a_file_that_openssh_will_not_describe_or_list() {
+    for refused in ["stat,lstat", "stat,lstat,opendir"] {
+        let line = format!("ForceCommand internal-sftp -P {refused}");
+        let server = SftpServer::openssh_with(SftpOptions::new().config_line(line));
+        let user = User::new();
+        user.add_partner(&server);
+        server.put("kept", "old");
+        assert_eq!(user.run("cp - partner:kept").code, 1, "{refused}");
+        assert_eq!(fs::read(server.home().join("kept")).unwrap(), b"old");
+        user.run("cp - partner:new").ok();
+    }
 }

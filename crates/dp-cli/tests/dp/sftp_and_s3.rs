@@ -91,7 +91,7 @@ fn a_source_that_grows_on_openssh_or_proftpd_is_not_published_to_minio_or_delete
         minio.put("growing", "old");
 
         proxy.stall_after(Direction::ToClient, 12_000_000);
-        let moving = user.start("mv partner:growing lake:");
+        let moving = user.start("mv --settle 0 partner:growing lake:");
         wait_until(|| proxy.faults() == 1);
         fs::File::options()
             .append(true)

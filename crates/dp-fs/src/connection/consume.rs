@@ -32,7 +32,13 @@ impl Connection {
         self.perform("stat", &path, self.is_being_written_at(&self.locate(&path))).await
     }
 
-    /// What is at `path`. Where the server refuses to describe one file, its folder's listing tells.
+    /// What is at `path`, if anything. Where the server refuses to describe one file, its folder's
+    /// listing tells.
+    pub async fn find(&self, path: impl IntoFilePath) -> Result<Option<Metadata>> {
+        let path = path.into_file_path()?;
+        self.perform("stat", &path, self.find_anyhow(&path)).await
+    }
+
     pub(super) async fn find_anyhow(&self, path: &FilePath) -> Result<Option<Metadata>> {
         let refusal = match self.find_at(&self.locate(path)).await {
             Err(refusal) if refusal.is_refusal() => refusal,
@@ -128,8 +134,7 @@ impl Connection {
                 // Any other refusal may be about this name's length.
                 let is_general =
                     matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported);
-                cannot_take.fetch_or(is_general, Relaxed);
-                return Ok(Taking::Impossible);
+                return self.give_up_taking(path, expected, is_general).await;
             }
             Err(error) => return Err(error),
         }
@@ -138,8 +143,12 @@ impl Connection {
                 return Ok(Taking::Done);
             }
             // A gateway to an object store renames by copying, which gives the file a new time.
-            Ok(Taken::Closed(found)) if found.size == expected.size => {
-                Ok(!self.renames_change_times(path).await)
+            Ok(Taken::Closed(found))
+                if found.size == expected.size && self.renames_change_times(path).await =>
+            {
+                let is_back = self.give_back(hidden, path).await?;
+                cannot_take.store(true, Relaxed);
+                return Ok(if is_back { Taking::Impossible } else { Taking::Gone });
             }
             Ok(Taken::Closed(_) | Taken::OpenForWriting) => Ok(true),
             // Another run has dealt with it, unless the server does not show such names.
@@ -155,11 +164,26 @@ impl Connection {
         match (has_changed?, is_back) {
             (true, _) => Err(ErrorKind::Changed.into()),
             (false, false) => Ok(Taking::Gone),
-            (false, true) => {
-                cannot_take.store(true, Relaxed);
-                Ok(Taking::Impossible)
-            }
+            (false, true) => self.give_up_taking(path, expected, true).await,
         }
+    }
+
+    /// What looked like the server's refusal may have been another run that took the file, and a
+    /// producer that has used its name again.
+    async fn give_up_taking(
+        &self,
+        path: &FilePath,
+        expected: &Metadata,
+        for_good: bool,
+    ) -> Result<Taking> {
+        match self.find_at(path).await {
+            Ok(None) => return Ok(Taking::Gone),
+            Ok(Some(now)) if now.differs_from(expected) => return Err(ErrorKind::Changed.into()),
+            Err(error) if !error.is_refusal() => return Err(error),
+            _ => {}
+        }
+        self.0.cannot_take.fetch_or(for_good, Relaxed);
+        Ok(Taking::Impossible)
     }
 
     async fn examine(&self, hidden: &FilePath, even_if_open: bool) -> Result<Taken> {

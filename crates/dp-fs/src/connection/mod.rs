@@ -133,7 +133,11 @@ impl Connection {
             }
             // The object without the final slash is another one.
             let first = self.list(&path).next_entry().await.transpose();
-            allow(ErrorKind::InvalidName, first).map(|_| Metadata::directory())
+            let no_folder =
+                || Error::new(ErrorKind::NotFound, "it is a file, and a final `/` names a folder");
+            allow(ErrorKind::NotFound, allow(ErrorKind::InvalidName, first))?
+                .ok_or_else(no_folder)?;
+            Ok(Metadata::directory())
         })
         .await
     }
@@ -224,9 +228,10 @@ impl Connection {
     fn check_spelling(&self, path: &FilePath) -> Result<()> {
         let is_tidied = [path, &self.0.root].iter().any(|path| path.spelling() == Spelling::Tidied);
         if is_tidied && !self.capabilities().real_directories {
-            let message = "it was written with `//` or `.` as a name, which makes it another key in an object store";
-            return Err(Error::new(ErrorKind::InvalidName, message)
-                .with_advice("dp cannot reach such a key; if you mean this one, write it so"));
+            let message = "the path was typed with `//` or `./`, which in an object store is another key than the one shown";
+            return Err(Error::new(ErrorKind::InvalidName, message).with_advice(
+                "dp cannot reach such keys; if you mean the one shown, type it that way",
+            ));
         }
         Ok(())
     }

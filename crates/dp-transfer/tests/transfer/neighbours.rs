@@ -274,3 +274,55 @@ async fn a_source_goes_where_a_rename_gives_it_a_new_time_or_a_name_that_is_not_
         assert_eq!((counts(moved), server.file_names()), ((2, 0, 0, 0), Vec::new()));
     }
 }
+
+#[tokio::test]
+async fn a_rename_that_fails_because_another_run_was_quicker_deletes_no_newer_version() {
+    let ((_keep, disk), (server, remote)) = (disk().await, server().await);
+    fill(&remote, &["a"]).await;
+    let producer = server.clone();
+    // An FTP server's "550" does not say that the file was missing for a moment.
+    server.script(move |_, asked| match asked.starts_with("rename a") {
+        true => (producer.write("a", "version 2"), Err(ErrorKind::PermissionDenied.into())).1,
+        false => Ok(()),
+    });
+    let moved = run(Action::Move, (&remote, ""), (&disk, ""), unsettled()).await;
+    assert_eq!((counts(moved).3, contents(&remote, "").await), (1, vec!["a=version 2".into()]));
+}
+
+#[tokio::test]
+async fn a_file_that_is_listed_and_never_found_is_a_failure_and_one_that_was_taken_is_not() {
+    let ((_keep, disk), (server, remote)) = (disk().await, server().await);
+    fill(&remote, &["M?ller", "taken"]).await;
+    let other_run = server.clone();
+    server.script(move |_, asked| match asked {
+        "stat M?ller" | "read M?ller" => Err(ErrorKind::NotFound.into()),
+        "read taken" => (other_run.remove("taken"), Ok(())).1,
+        _ => Ok(()),
+    });
+    let summary = run(Action::Move, (&remote, ""), (&disk, ""), recursive()).await.unwrap();
+    assert_eq!((summary.skipped, summary.failures.len()), (1, 1));
+    assert_eq!(summary.failures[0].path(), Some("M?ller"));
+}
+
+#[tokio::test]
+async fn a_settling_time_that_is_asked_for_also_holds_for_a_closed_local_file() {
+    let ((folder, disk), (_, remote)) = (disk().await, server().await);
+    fill(&disk, &["old"]).await;
+    fs::write(folder.path().join("young"), "line 1").unwrap();
+    let stop = Arc::new(tokio::sync::Notify::new());
+    let signal = Arc::clone(&stop);
+    let transfer = Transfer::new(
+        Action::Move,
+        Place::new(&disk, "").unwrap(),
+        Place::new(&remote, "").unwrap(),
+    )
+    .with_options(Options { settle: Some(Duration::from_secs(3600)), ..recursive() })
+    .with_observer(Arc::new(move |event: Event<'_>| {
+        if matches!(event, Event::Finished(name, _) if name.as_str() == "old") {
+            signal.notify_one();
+        }
+    }));
+    let summary = transfer.run_until(stop.notified()).await.unwrap();
+    assert_eq!((summary.transferred, summary.untried), (1, 1));
+    assert_eq!(contents(&disk, "").await, ["young=line 1"]);
+}
