@@ -26,7 +26,7 @@ pub struct HumanDuration(#[serde(with = "humantime_serde")] pub Duration);
 
 impl<'de> Deserialize<'de> for HumanDuration {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(DurationOrZero).map(Self)
+        deserializer.deserialize_str(DurationOrZero).map(Self)
     }
 }
 

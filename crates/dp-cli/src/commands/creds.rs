@@ -99,6 +99,12 @@ fn child(
         return Ok(child);
     }
     let pairs = credentials.exportable()?;
+    if pairs.iter().all(|(key, _)| *key == Credentials::USERNAME) {
+        let found = credentials.key_names();
+        return Err(
+            CredentialsError::invalid(format_args!("it has no secret; found: {found}")).into()
+        );
+    }
     if credentials.get(Credentials::ACCESS_KEY).is_some() {
         filled(credentials, Credentials::ACCESS_KEY)?;
         filled(credentials, Credentials::SECRET_KEY)?;

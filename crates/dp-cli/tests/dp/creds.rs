@@ -72,6 +72,7 @@ fn exec_starts_no_child_without_a_secret() {
         ("<login>\n<password>hunter2</password>\n</login>", "not key=value"),
         ("username=alice\nhunter2", "not key=value"),
         ("username=alice\npassword=", "`password` is empty"),
+        (r#"{"username": "alice", "password": null}"#, "no secret"),
         ("accessKey=id\nsecret=hunter2", "no `secretKey`"),
     ] {
         user.set_login("keys", file);
