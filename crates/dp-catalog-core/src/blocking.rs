@@ -4,6 +4,6 @@
 const LIGHT_BYTES: usize = 32 << 10;
 
 /// Runs `work`, which goes through this many bytes of JSON.
-pub(crate) fn compute<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+pub fn compute<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
     if bytes <= LIGHT_BYTES { work() } else { tokio::task::block_in_place(work) }
 }

@@ -2,40 +2,66 @@
 
 use std::sync::Arc;
 
-use super::backend::Backend;
-use super::{Catalog, Found};
-use crate::access::{Chain, Need, Privilege, Rights};
-use crate::app::App;
-use crate::error::{Error, Result, fail};
-use crate::known::Known;
-use crate::names::{Ident, Namespace};
-use crate::store::Kind;
+use dp_catalog_store::backend::Backend;
+use dp_catalog_store::db::Sql;
+use dp_catalog_store::error::{Error, Result, fail};
+use dp_catalog_store::names::{Ident, Namespace};
+use dp_catalog_store::privilege::Privilege;
+use dp_catalog_store::relations::Relation;
+use dp_catalog_store::{Change, Kind, Scope};
+
+use crate::access::{Chain, Need, Rights};
+use crate::budget::Account;
+use crate::cache::Securable;
+use crate::catalog::Catalog;
+use crate::reconcile::Reconciler;
+use crate::service::Service;
+
+
+/// A table or view that the backend has, under the name and with the pointer that it has there.
+pub type Found = Arc<Relation>;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Visit<'a> {
-    pub(crate) app: &'a App,
-    pub(crate) known: &'a Known,
-    pub(crate) rights: &'a Rights,
+pub struct RequestContext<'a> {
+    pub service: &'a Service,
+    pub rights: &'a Rights,
     /// Down to the catalog, at least.
-    pub(crate) chain: &'a Chain,
-    pub(crate) catalog: &'a Catalog,
+    pub chain: &'a Chain,
+    pub catalog: &'a Catalog,
 }
 
-impl<'a> Visit<'a> {
-    pub(crate) async fn backend(&self) -> Result<&'a Backend> {
+impl<'a> RequestContext<'a> {
+    pub async fn backend(&self) -> Result<&'a Backend> {
         self.catalog.backend().await
     }
 
-    pub(crate) fn owns_catalog(&self) -> bool {
+    pub fn reader(&self) -> Sql {
+        self.service.store.reader()
+    }
+
+    pub async fn change(&self) -> Result<Change> {
+        self.service.store.change(Scope::Catalog(&self.catalog.id)).await
+    }
+
+    /// The user's part of the memory budget.
+    pub fn account(&self) -> Account<'a> {
+        self.service.budget.of(&self.rights.user.id)
+    }
+
+    pub(crate) fn reconciler(&self) -> Reconciler<'a> {
+        Reconciler { service: self.service, catalog: self.catalog }
+    }
+
+    pub fn owns_catalog(&self) -> bool {
         self.rights.owns_catalog(self.chain)
     }
 
-    pub(crate) async fn chain_to(&self, namespace: &Namespace) -> Result<Chain> {
-        self.chain.to_namespace(self.known, namespace).await
+    pub async fn chain_to(&self, namespace: &Namespace) -> Result<Chain> {
+        self.chain.to_namespace(&self.service.cache, namespace).await
     }
 
     /// Requires `need` on a namespace that exists.
-    pub(crate) async fn namespace(&self, namespace: &Namespace, need: Need) -> Result<Chain> {
+    pub async fn namespace(&self, namespace: &Namespace, need: Need) -> Result<Chain> {
         let chain = self.chain_to(namespace).await?;
         let allowed = self.rights.require(need, &chain);
         // Whoever may use or create it may also learn that it is missing.
@@ -47,7 +73,7 @@ impl<'a> Visit<'a> {
     }
 
     /// Requires `need` on a table or view. Whoever may use its namespace learns if it is missing.
-    pub(crate) async fn find(
+    pub async fn find(
         &self,
         kind: Kind,
         ident: &Ident,
@@ -62,7 +88,7 @@ impl<'a> Visit<'a> {
         Ok(Some((found, chain)))
     }
 
-    pub(crate) async fn get(
+    pub async fn get(
         &self,
         kind: Kind,
         ident: &Ident,
@@ -72,20 +98,27 @@ impl<'a> Visit<'a> {
     }
 
     /// Finds a table or view, and leaves authorizing to the caller.
-    pub(crate) async fn look_up(
+    pub async fn look_up(
         &self,
         kind: Kind,
         ident: &Ident,
         namespace: &Chain,
     ) -> Result<Option<(Found, Chain)>> {
-        Ok(self.catalog.find(self.known, kind, ident).await?.map(|found| {
-            let chain = namespace.with_relation(kind, ident, Some(Arc::clone(&found.entity)));
-            (found, chain)
+        Ok(self.reconciler().find(kind, ident).await?.map(|(found, grants)| {
+            let (entity, grants) = (Some(Arc::clone(&found.entity)), Arc::new(grants));
+            (Arc::new(found), namespace.with_relation(kind, ident, Securable { entity, grants }))
         }))
     }
 
+    /// The chain to a table or view that the user is creating. It has no grants, since it is theirs.
+    pub async fn chain_to_own(&self, record: &Relation) -> Result<Chain> {
+        let own = Securable { entity: Some(Arc::clone(&record.entity)), ..Securable::default() };
+        let namespace = self.chain_to(&record.ident.namespace).await?;
+        Ok(namespace.with_relation(record.entity.kind, &record.ident, own))
+    }
+
     /// Requires that no table or view is called `ident`, in Java's words.
-    pub(crate) async fn require_free(&self, kind: Kind, ident: &Ident) -> Result<()> {
+    pub async fn require_free(&self, kind: Kind, ident: &Ident) -> Result<()> {
         let backend = self.backend().await?;
         backend.require_room_for(kind).await?;
         match backend.entry(ident).await? {

@@ -4,26 +4,26 @@
 //! too. So the backend's pointer is what is trusted, and the record is brought into line with it.
 //! A file's own UUID counts only where the name or the claims agree, since writers can forge it.
 
-use std::sync::Arc;
-
+use dp_catalog_store::backend::{Backend, Entry};
+use dp_catalog_store::claims::{self, Standing};
+use dp_catalog_store::error::{Fault, Result, fail};
+use dp_catalog_store::grants::{self, Grants, Name};
+use dp_catalog_store::names::Ident;
+use dp_catalog_store::relations::{self, Relation};
+use dp_catalog_store::{Change, Entity, Kind, Scope, State};
 use dp_vending::Location;
 
-use super::backend::Entry;
-use super::layout::{mark_of, outermost};
-use super::{Catalog, MetadataFile};
-use crate::error::{Fault, Result, fail};
-use crate::known::Known;
-use crate::names::Ident;
-use crate::store::relations::{self, Relation, State};
-use crate::store::{Entity, Kind, claims};
+use crate::catalog::file_names::{is_marked_for, mark_of};
+use crate::catalog::{Catalog, MetadataFile};
+use crate::ground::{self, outermost};
+use crate::service::Service;
+
+
 
 const ATTEMPTS: usize = 10;
 
-/// A table or view that the backend has, under the name and with the pointer that it has there.
-pub(crate) type Found = Arc<Relation>;
-
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Neighbours {
+pub(crate) enum Neighbours {
     Adopt,
     /// The caller is going through them already.
     Leave,
@@ -31,64 +31,105 @@ pub(super) enum Neighbours {
 
 /// Whether the pointer alone shows that `entry` is `record`.
 fn is_for(record: &Relation, Entry { kind, pointer, .. }: &Entry) -> bool {
-    let is_marked = || mark_of(pointer).is_some_and(|mark| record.id().starts_with(&mark));
     record.entity.kind == *kind
         && !pointer.is_empty()
-        && (record.pointer == *pointer || is_marked())
+        && (record.pointer == *pointer || is_marked_for(pointer, record.id()))
 }
 
-impl Catalog {
-    pub(super) async fn find(
-        &self,
-        known: &Known,
-        kind: Kind,
-        ident: &Ident,
-    ) -> Result<Option<Found>> {
+/// Brings the records of one catalog into line with its backend.
+#[derive(Clone, Copy)]
+pub(crate) struct Reconciler<'a> {
+    pub(crate) service: &'a Service,
+    pub(crate) catalog: &'a Catalog,
+}
+
+impl Reconciler<'_> {
+    async fn backend(&self) -> Result<&Backend> {
+        self.catalog.backend().await
+    }
+
+    async fn change(&self) -> Result<Change> {
+        self.service.store.change(Scope::Catalog(&self.catalog.id)).await
+    }
+
+    /// The table or view that the backend has under this name, with the pointer that it has there.
+    pub(crate) async fn find(&self, kind: Kind, ident: &Ident) -> Result<Option<(Relation, Grants)>> {
         for _ in 0..ATTEMPTS {
             let entry = self.backend().await?.entry(ident).await?;
             let Some(entry) = entry.filter(|entry| entry.kind == kind) else { return Ok(None) };
-            let relation = match known.relation(&self.id, ident).filter(|r| is_for(r, &entry)) {
-                Some(found) if found.pointer == entry.pointer => return Ok(Some(Arc::new(found))),
-                Some(earlier) => Some(earlier),
-                None => Box::pin(self.identify(&entry, Neighbours::Adopt)).await?,
-            };
-            let relation = match relation {
-                // The commit has landed, and its replica has not said so yet, or has died.
-                Some(record) if record.awaited.contains(&entry.pointer) => {
-                    Box::pin(self.confirm_claims(&record, &entry.pointer, &[])).await?;
-                    relations::by_id(&mut self.store.reader(), record.id()).await?
-                }
-                relation => relation,
-            };
-            if let Some(relation) = relation {
-                let found =
-                    Arc::new(Relation { pointer: entry.pointer, ident: entry.ident, ..relation });
-                known.keep_if_live(&self.id, &found);
-                return Ok(Some(found));
+            let slot = self.service.cache.relation(&self.catalog.id, ident);
+            if let Some((record, grants)) = slot.get()
+                && is_for(&record, &entry)
+                && !record.awaited.contains(&entry.pointer)
+            {
+                return Ok(Some((Relation { pointer: entry.pointer, ..record }, grants)));
+            }
+            if let Some((record, grants)) = Box::pin(self.read(entry)).await? {
+                slot.keep_if_live(&record, &grants);
+                return Ok(Some((record, grants)));
             }
         }
         fail!(Unavailable, "{ident} keeps changing; try again")
     }
 
+    async fn read(&self, entry: Entry) -> Result<Option<(Relation, Grants)>> {
+        let sql = &mut self.service.store.reader();
+        let record = match self.catalog.identify(&entry, Neighbours::Adopt).await? {
+            // The commit has landed, and its replica has not said so yet, or has died.
+            Some(record) if record.awaited.contains(&entry.pointer) => {
+                self.confirm_claims(&record, &entry.pointer, &[]).await?;
+                relations::by_id(sql, record.id()).await?
+            }
+            record => record,
+        };
+        let Some(record) = record else { return Ok(None) };
+        let name = Name::of_relation(&self.catalog.id, entry.kind, &entry.ident);
+        let grants = grants::on(sql, Some(record.id()), Some(&name)).await?;
+        // A drop ends the grants, so those that were read count only if the table is still there.
+        if !self.is_still_there(&record, &entry).await? {
+            return Ok(None);
+        }
+        Ok(Some((Relation { pointer: entry.pointer, ident: entry.ident, ..record }, grants)))
+    }
+
+    async fn is_still_there(&self, record: &Relation, entry: &Entry) -> Result<bool> {
+        let now = self.backend().await?.entry(&entry.ident).await?;
+        Ok(now.is_some_and(|now| now.pointer == entry.pointer || is_for(record, &now)))
+    }
+
+    /// Gives `record` the claims that were pending on `key`. Among them are `known`, even if a
+    /// failed twin of the request has given them up.
+    pub(crate) async fn confirm_claims(&self, record: &Relation, key: &str, known: &[Location]) -> Result<()> {
+        let mut change = self.change().await?;
+        let pending = claims::confirm(&mut change, record.id(), key).await?;
+        for location in pending.iter().chain(known) {
+            claims::add(&mut change, record.id(), location, &Standing::Held).await?;
+            if record.state == State::Live {
+                claims::take_over(&mut change, record.id(), location).await?;
+            }
+        }
+        change.commit().await
+    }
+
     /// The record of `entry`, or `None` if the backend has moved on meanwhile.
-    pub(super) async fn identify(
+    pub(crate) async fn identify(
         &self,
         entry: &Entry,
         neighbours: Neighbours,
     ) -> Result<Option<Relation>> {
-        let sql = &mut self.store.reader();
+        let sql = &mut self.service.store.reader();
         let is_alike = |record: &Relation| record.entity.kind == entry.kind;
-        let named = relations::by_name(sql, &self.id, &entry.ident).await?.filter(is_alike);
+        let named = relations::by_name(sql, &self.catalog.id, &entry.ident).await?.filter(is_alike);
         if named.as_ref().is_some_and(|record| is_for(record, entry)) {
             return Ok(named);
         }
-        for record in relations::by_pointer(sql, &self.id, &entry.pointer).await? {
+        for record in relations::by_pointer(sql, &self.catalog.id, &entry.pointer).await? {
             if is_for(&record, entry) && !self.is_elsewhere(&record, entry).await? {
                 return self.settle(entry, &record).await;
             }
         }
 
-        let file = match self.file(&entry.pointer).await {
+        let file = match self.catalog.files.get(&entry.pointer).await {
             Ok(file) => file,
             // It cannot be loaded, but its owner must be able to drop it.
             Err(error)
@@ -109,10 +150,9 @@ impl Catalog {
             return Ok(Some(record));
         }
         let mark = mark_of(&entry.pointer);
-        for record in relations::by_uuid_or_mark(sql, &self.id, &file.uuid, mark.as_deref()).await?
+        for record in relations::by_uuid_or_mark(sql, &self.catalog.id, &file.uuid, mark.as_deref()).await?
         {
             if is_alike(&record)
-                && (record.state != State::Staged || !record.pointer.is_empty())
                 && record.holds_file(&entry.pointer)
                 && !self.is_elsewhere(&record, entry).await?
             {
@@ -122,8 +162,8 @@ impl Catalog {
         self.adopt(entry, &file, neighbours).await
     }
 
-    pub(super) async fn record_pointer(&self, id: &str, uuid: &str, pointer: &str) -> Result<()> {
-        let mut sql = self.store.db.begin().await?;
+    pub(crate) async fn record_pointer(&self, id: &str, uuid: &str, pointer: &str) -> Result<()> {
+        let mut sql = self.service.store.db.begin().await?;
         relations::point(&mut sql, id, uuid, pointer).await?;
         sql.commit().await
     }
@@ -148,34 +188,32 @@ impl Catalog {
         if !self.is_current(entry).await? {
             return Ok(None);
         }
-        self.enliven(record, &entry.ident, &record.uuid, &entry.pointer).await?;
-        relations::by_id(&mut self.store.reader(), record.id()).await
+        self.make_live(record, &entry.ident, &record.uuid, &entry.pointer).await?;
+        relations::by_id(&mut self.service.store.reader(), record.id()).await
     }
 
     /// Records that the backend has `record` under `ident`, with `pointer`.
-    pub(super) async fn enliven(
+    pub(crate) async fn make_live(
         &self,
         record: &Relation,
         ident: &Ident,
         uuid: &str,
         pointer: &str,
     ) -> Result<()> {
-        let mut change = self.store.change().await?;
+        let mut change = self.change().await?;
         relations::point(&mut change, record.id(), uuid, pointer).await?;
-        let displaced = relations::enliven(&mut change, record, ident).await?;
-        if record.state != State::Staged {
-            return change.publish().await;
-        }
-        for location in &record.claims {
+        relations::make_live(&mut change, record, ident).await?;
+        for location in record.claims.iter().filter(|_| record.state.is_provisional()) {
             claims::take_over(&mut change, record.id(), location).await?;
         }
-        if displaced { change.publish().await } else { change.commit_quietly().await }
+        change.commit().await
     }
 
     fn unowned(&self, entry: &Entry, uuid: &str) -> Relation {
-        let entity = Entity::new(Some(&self.id), entry.kind, "", "");
+        let entity = Entity::new(Some(&self.catalog.id), entry.kind, "", "");
         Relation {
             pointer: entry.pointer.clone(),
+            state: State::Creating,
             ..Relation::staged(entity, entry.ident.clone(), uuid)
         }
     }
@@ -192,10 +230,10 @@ impl Catalog {
         let mut places = Vec::new();
         for (key, text) in file.places().chain([("metadata-location", folder)]) {
             match Location::parse(text) {
-                Ok(location) if self.is_foreign_ground(&location).await? => {
+                Ok(location) if ground::is_foreign(self.service, self.catalog, &location).await? => {
                     record.flaw = Some(format!("its `{key}` is in another catalog's warehouse"));
                 }
-                Ok(location) if self.is_common_ground(&location).await? => {
+                Ok(location) if ground::is_common(self.service, self.catalog, &location).await? => {
                     record.flaw =
                         Some(format!("its `{key}` is the folder of a namespace or warehouse"));
                 }
@@ -205,7 +243,7 @@ impl Catalog {
         }
         // In a claimed folder the file may be a writer's forgery, and so it claims nothing further.
         if let Ok(folder) = Location::parse(folder)
-            && !claims::overlapping(&mut self.store.reader(), &folder).await?.is_empty()
+            && !claims::overlapping(&mut self.service.store.reader(), &folder).await?.is_empty()
         {
             let table = folder.parent().unwrap_or(folder);
             places.retain(|place| table.contains(place));
@@ -218,51 +256,50 @@ impl Catalog {
             return Ok(None);
         }
 
-        let mut change = self.store.change().await?;
-        let rival = relations::by_name(&mut change, &self.id, &entry.ident).await?;
+        let mut change = self.change().await?;
+        let rival = relations::by_name(&mut change, &self.catalog.id, &entry.ident).await?;
         if let Some(rival) = rival.filter(|r| r.uuid == file.uuid && r.entity.kind == entry.kind) {
             return Ok(Some(rival));
         }
         relations::insert(&mut change, &record).await?;
-        let mut affects_others = relations::enliven(&mut change, &record, &entry.ident).await?;
+        relations::make_live(&mut change, &record, &entry.ident).await?;
         for location in &places {
-            affects_others |= !claims::overlapping(&mut change, location).await?.is_empty();
-            claims::add(&mut change, record.id(), location, "").await?;
+            claims::add(&mut change, record.id(), location, &Standing::Held).await?;
         }
         let record = relations::by_id(&mut change, record.id()).await?;
-        if affects_others { change.publish().await } else { change.commit_quietly().await }?;
+        change.commit().await?;
         Ok(record)
     }
 
     /// Brings the claims around `location` up to date with what other writers have done, under
     /// any catalog. `except` is a name in this one.
-    pub(super) async fn adopt_near(
+    pub(crate) async fn adopt_near(
         &self,
         location: &Location,
         except: Option<&Ident>,
     ) -> Result<()> {
-        for catalog in self.neighbours(location).await? {
-            Box::pin(catalog.adopt_own_near(location, None)).await?;
+        for catalog in ground::neighbours(self.service, self.catalog, location).await? {
+            Box::pin(Reconciler { catalog: &catalog, ..*self }.adopt_own_near(location, None)).await?;
         }
         Box::pin(self.adopt_own_near(location, except)).await
     }
 
     async fn adopt_own_near(&self, location: &Location, except: Option<&Ident>) -> Result<()> {
-        let (backend, sql) = (self.backend().await?, &mut self.store.reader());
+        let (backend, sql) = (self.backend().await?, &mut self.service.store.reader());
         for entry in backend.entries_near(location).await? {
             if Some(&entry.ident) != except {
-                self.identify(&entry, Neighbours::Leave).await?;
+                self.catalog.identify(&entry, Neighbours::Leave).await?;
             }
         }
         for claim in claims::overlapping(sql, location).await? {
-            if claim.catalog_id == self.id
+            if claim.catalog_id == self.catalog.id
                 && claim.state == State::Live
                 && let Some(record) = relations::by_id(sql, &claim.relation_id).await?
                 && backend.entry(&record.ident).await?.is_none()
             {
-                let mut change = self.store.change().await?;
-                relations::retire(&mut change, record.id()).await?;
-                change.publish().await?;
+                let mut change = self.change().await?;
+                relations::transition(&mut change, record.id(), State::Live, State::Dropped).await?;
+                change.commit().await?;
             }
         }
         Ok(())

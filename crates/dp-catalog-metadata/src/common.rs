@@ -1,38 +1,20 @@
-//! Table and view metadata, and the updates that commits apply to them.
-//!
-//! Each type keeps the fields that it does not know in `rest`, so a commit loses nothing.
+//! What the metadata of tables and of views have alike.
 
-mod create;
-mod layout;
-mod requirement;
-mod schema;
-mod snapshots;
-mod table;
-#[cfg(test)]
-mod tests;
-mod update;
-mod view;
-
-pub(crate) use create::NewTable;
-pub(crate) use requirement::Requirement;
-pub(crate) use table::TableMetadata;
-pub(crate) use update::TableUpdate;
-pub(crate) use view::{NewView, ViewMetadata, ViewUpdate};
-
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use crate::error::{Fault, Result, fail};
 
-type Rest = serde_json::Map<String, serde_json::Value>;
-type Properties = std::collections::BTreeMap<String, String>;
+/// The fields that a type does not know, kept so that a commit loses nothing.
+pub(crate) type Rest = serde_json::Map<String, serde_json::Value>;
+pub(crate) type Properties = std::collections::BTreeMap<String, String>;
 
 /// In an update, the id of whatever the same commit added last.
-const LAST_ADDED: i32 = -1;
+pub(crate) const LAST_ADDED: i32 = -1;
 
 /// Each update may go through all of the metadata, so the limits on sizes alone allow minutes.
 const LONGEST_WORK: Duration = Duration::from_secs(10);
 
-fn check_time(started: Instant) -> Result<()> {
+pub(crate) fn check_time(started: Instant) -> Result<()> {
     if started.elapsed() > LONGEST_WORK {
         fail!(BadRequest, "the updates take over {LONGEST_WORK:?} to apply; split the commit");
     }
@@ -40,7 +22,7 @@ fn check_time(started: Instant) -> Result<()> {
 }
 
 /// Schemas, partition specs, sort orders and view versions.
-trait Numbered {
+pub(crate) trait Numbered {
     const NAME: &str;
     /// The id of the first one.
     const FIRST_ID: i32 = 0;
@@ -52,7 +34,7 @@ trait Numbered {
 }
 
 /// Adds `new` under the next id, unless one like it is there, and returns the id.
-fn add_or_reuse<T: Numbered>(all: &mut Vec<T>, mut new: T) -> i32 {
+pub(crate) fn add_or_reuse<T: Numbered>(all: &mut Vec<T>, mut new: T) -> i32 {
     if let Some(existing) = all.iter().find(|existing| existing.is_like(&new)) {
         return existing.id();
     }
@@ -63,7 +45,7 @@ fn add_or_reuse<T: Numbered>(all: &mut Vec<T>, mut new: T) -> i32 {
 }
 
 /// The one with `id`, which may be [`LAST_ADDED`].
-fn numbered<T: Numbered>(all: &[T], id: i32, last_added: Option<i32>) -> Result<&T> {
+pub(crate) fn numbered<T: Numbered>(all: &[T], id: i32, last_added: Option<i32>) -> Result<&T> {
     let wanted = if id == LAST_ADDED { last_added } else { Some(id) };
     all.iter().find(|one| Some(one.id()) == wanted).ok_or_else(|| match wanted {
         Some(id) => Fault::BadRequest.because(format_args!("Cannot find {} with id {id}", T::NAME)),
@@ -71,12 +53,17 @@ fn numbered<T: Numbered>(all: &[T], id: i32, last_added: Option<i32>) -> Result<
     })
 }
 
-fn checked_uuid(text: &str) -> Result<String> {
+pub(crate) fn checked_uuid(text: &str) -> Result<String> {
     let uuid = uuid::Uuid::try_parse(text);
     Ok(uuid.map_err(|_| Fault::BadRequest.because("`uuid` must be a UUID"))?.to_string())
 }
 
 /// A property that counts something, of which at least one is kept.
-fn count_property(properties: &Properties, key: &str, default: usize) -> usize {
+pub(crate) fn count_property(properties: &Properties, key: &str, default: usize) -> usize {
     properties.get(key).and_then(|text| text.parse().ok()).unwrap_or(default).max(1)
+}
+
+pub(crate) fn now_ms() -> i64 {
+    let since = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    i64::try_from(since.as_millis()).unwrap_or(i64::MAX)
 }

@@ -2,33 +2,35 @@
 
 use serde::Deserialize;
 
-use super::layout::{PartitionSpec, SortOrder};
-use super::schema::Schema;
-use super::table::DEFAULT_FORMAT;
-use super::{LAST_ADDED, Properties, TableMetadata, TableUpdate};
+use crate::layout::{PartitionSpec, SortOrder};
+use crate::schema::Schema;
+use crate::table::DEFAULT_FORMAT;
+use crate::table::TableMetadata;
+use crate::update::TableUpdate;
+use crate::common::{LAST_ADDED, Properties};
 use crate::error::{Result, fail};
 use crate::json::or_default;
 
 /// The body of a request to create a table.
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) struct NewTable {
-    pub(crate) name: String,
-    pub(crate) location: Option<String>,
+pub struct NewTable {
+    pub name: String,
+    pub location: Option<String>,
     schema: Schema,
     #[serde(default, deserialize_with = "or_default")]
     partition_spec: PartitionSpec,
     #[serde(default, deserialize_with = "or_default")]
     write_order: SortOrder,
     #[serde(default, deserialize_with = "or_default")]
-    pub(crate) stage_create: bool,
+    pub stage_create: bool,
     #[serde(default, deserialize_with = "or_default")]
     properties: Properties,
 }
 
 impl NewTable {
     /// The table, with fresh ids for its columns and partition fields.
-    pub(crate) fn into_metadata(self, location: String) -> Result<TableMetadata> {
+    pub fn into_metadata(self, location: String) -> Result<TableMetadata> {
         let Self { schema, mut partition_spec, mut write_order, mut properties, .. } = self;
         let format = properties.remove("format-version").map(|text| text.parse());
         let Ok(format_version) = format.unwrap_or(Ok(DEFAULT_FORMAT)) else {

@@ -1,23 +1,21 @@
 //! Reading JSON, with errors that say where the fault is and never repeat a value.
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
 use crate::error::{Fault, Result, fail};
-use crate::heavy::compute;
 
 /// Well below the parser's own limit, so that whatever is accepted can be read again once stored.
-pub(crate) const DEEPEST_NESTING: usize = 100;
+pub const DEEPEST_NESTING: usize = 100;
 
 /// Reads a request, or a file that a person wrote.
-pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    if depth(bytes) > DEEPEST_NESTING {
+pub fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
+    if Shape::of(bytes).depth > DEEPEST_NESTING {
         fail!(BadRequest, "the JSON is nested deeper than the limit of {DEEPEST_NESTING} levels");
     }
     parse_stored(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
 }
 
-pub(crate) fn parse_stored<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+pub fn parse_stored<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     let malformed = |place: &str, error: &serde_json::Error| {
         let text = error.to_string();
         let cause = match text.rsplit_once(", expected ") {
@@ -27,7 +25,7 @@ pub(crate) fn parse_stored<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
         Fault::BadRequest.because(format_args!("malformed JSON{place}: {cause}"))
     };
     let mut reader = serde_json::Deserializer::from_slice(bytes);
-    let value = compute(bytes.len(), || serde_path_to_error::deserialize(&mut reader));
+    let value = serde_path_to_error::deserialize(&mut reader);
     let value = value.map_err(|error| {
         // Only the top level is named, since a key further down may be a misplaced secret.
         let field = error.path().iter().next().filter(|_| error.inner().is_data());
@@ -37,24 +35,45 @@ pub(crate) fn parse_stored<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     Ok(value)
 }
 
-fn depth(bytes: &[u8]) -> usize {
-    let (mut depth, mut deepest, mut in_string, mut is_escaped) = (0_usize, 0, false, false);
-    for byte in bytes {
-        match (in_string, byte) {
-            _ if is_escaped => is_escaped = false,
-            (true, b'\\') => is_escaped = true,
-            (_, b'"') => in_string = !in_string,
-            (false, b'[' | b'{') => depth += 1,
-            (false, b']' | b'}') => depth = depth.saturating_sub(1),
-            _ => {}
+/// About how much memory `bytes` take once they are parsed, found without parsing them.
+pub fn parsed_size(bytes: &[u8]) -> usize {
+    // A map's first node, a list's first slots, and a slot in a list that has just doubled.
+    let Shape { objects, arrays, values, .. } = Shape::of(bytes);
+    bytes.len() + 640 * objects + 128 * arrays + 64 * values
+}
+
+#[derive(Default)]
+struct Shape {
+    depth: usize,
+    objects: usize,
+    arrays: usize,
+    /// Keys count too.
+    values: usize,
+}
+
+impl Shape {
+    fn of(bytes: &[u8]) -> Self {
+        let (mut shape, mut depth) = (Self::default(), 0_usize);
+        let (mut in_string, mut is_escaped) = (false, false);
+        for byte in bytes {
+            match (in_string, byte) {
+                _ if is_escaped => is_escaped = false,
+                (true, b'\\') => is_escaped = true,
+                (_, b'"') => in_string = !in_string,
+                (false, b'[') => (depth, shape.arrays) = (depth + 1, shape.arrays + 1),
+                (false, b'{') => (depth, shape.objects) = (depth + 1, shape.objects + 1),
+                (false, b']' | b'}') => depth = depth.saturating_sub(1),
+                (false, b',' | b':') => shape.values += 1,
+                _ => {}
+            }
+            shape.depth = shape.depth.max(depth);
         }
-        deepest = deepest.max(depth);
+        shape
     }
-    deepest
 }
 
 /// Reads `null` as the default, since clients send it for what they leave out.
-pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
+pub fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
     deserializer: D,
 ) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())

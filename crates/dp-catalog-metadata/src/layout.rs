@@ -4,40 +4,40 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::schema::Columns;
-use super::{Numbered, Rest};
+use crate::schema::Columns;
+use crate::common::{Numbered, Rest};
 use crate::error::{Result, fail};
 use crate::json::or_default;
 
 /// Partition field ids start after this.
-pub(super) const NO_PARTITION_ID: i32 = 999;
+pub(crate) const NO_PARTITION_ID: i32 = 999;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) struct PartitionSpec {
+pub struct PartitionSpec {
     #[serde(default, deserialize_with = "or_default")]
-    pub(super) spec_id: i32,
-    pub(super) fields: Vec<PartitionField>,
+    pub(crate) spec_id: i32,
+    pub(crate) fields: Vec<PartitionField>,
     #[serde(flatten)]
-    pub(super) rest: Rest,
+    pub(crate) rest: Rest,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) struct PartitionField {
+pub(crate) struct PartitionField {
     name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) field_id: Option<i32>,
+    pub(crate) field_id: Option<i32>,
     #[serde(flatten)]
-    pub(super) term: Term,
+    pub(crate) term: Term,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) struct SortOrder {
+pub struct SortOrder {
     #[serde(default, deserialize_with = "or_default")]
-    pub(super) order_id: i32,
-    pub(super) fields: Vec<Term>,
+    pub(crate) order_id: i32,
+    pub(crate) fields: Vec<Term>,
     #[serde(flatten)]
     rest: Rest,
 }
@@ -45,11 +45,11 @@ pub(crate) struct SortOrder {
 /// A transform of a column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) struct Term {
+pub(crate) struct Term {
     transform: String,
     /// Absent where format 3 has `source-ids` instead.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) source_id: Option<i32>,
+    pub(crate) source_id: Option<i32>,
     #[serde(flatten)]
     rest: Rest,
 }
@@ -89,7 +89,7 @@ impl Term {
 
 impl PartitionSpec {
     /// Gives an id to each field that has none, and returns the highest id.
-    pub(super) fn number_fields(&mut self, last_id: i32) -> i32 {
+    pub(crate) fn number_fields(&mut self, last_id: i32) -> i32 {
         let mut last_id =
             self.fields.iter().filter_map(|field| field.field_id).fold(last_id, i32::max);
         for field in self.fields.iter_mut().filter(|field| field.field_id.is_none()) {
@@ -99,7 +99,7 @@ impl PartitionSpec {
         last_id
     }
 
-    pub(super) fn check(&self, columns: &Columns) -> Result<()> {
+    pub(crate) fn check(&self, columns: &Columns) -> Result<()> {
         let (mut names, mut ids) = (BTreeSet::new(), BTreeSet::new());
         for PartitionField { name, field_id, term } in &self.fields {
             if name.is_empty() || !names.insert(name) || !ids.insert(field_id) {
@@ -112,7 +112,7 @@ impl PartitionSpec {
 }
 
 impl SortOrder {
-    pub(super) fn check(&self, columns: &Columns) -> Result<()> {
+    pub(crate) fn check(&self, columns: &Columns) -> Result<()> {
         for term in &self.fields {
             let is_one_of = |key, values: [&str; 2]| {
                 let value = term.rest.get(key).and_then(|value| value.as_str()).unwrap_or_default();

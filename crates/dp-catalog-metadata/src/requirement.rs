@@ -2,13 +2,13 @@
 
 use serde::Deserialize;
 
-use super::TableMetadata;
-use super::snapshots::{RefKind, SnapshotRef};
+use crate::table::TableMetadata;
+use crate::snapshots::{RefKind, SnapshotRef};
 use crate::error::{Result, fail};
 
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(tag = "type", rename_all_fields = "kebab-case")]
-pub(crate) enum Requirement {
+pub enum Requirement {
     #[serde(rename = "assert-create")]
     Create,
     #[serde(rename = "assert-table-uuid")]
@@ -30,7 +30,7 @@ pub(crate) enum Requirement {
 }
 
 impl Requirement {
-    pub(crate) fn check(&self, table: &TableMetadata) -> Result<()> {
+    pub fn check(&self, table: &TableMetadata) -> Result<()> {
         let (what, expected, actual) = match *self {
             Self::Create => fail!(CommitFailed, "Requirement failed: table already exists"),
             Self::TableUuid { ref uuid } => return check_uuid("UUID", uuid, &table.table_uuid),
@@ -63,7 +63,7 @@ impl Requirement {
         Ok(())
     }
 
-    pub(crate) fn check_view(&self, view_uuid: &str) -> Result<()> {
+    pub fn check_view(&self, view_uuid: &str) -> Result<()> {
         match self {
             Self::ViewUuid { uuid } => check_uuid("view UUID", uuid, view_uuid),
             _ => fail!(BadRequest, "the only requirement for a view is assert-view-uuid"),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Numbered, Rest};
+use crate::common::{Numbered, Rest};
 use crate::error::{Fault, Result, fail};
 use crate::json::or_default;
 
@@ -30,9 +30,9 @@ const FORMAT_3_TYPES: &[&str] =
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) struct Schema {
+pub struct Schema {
     #[serde(default, deserialize_with = "or_default")]
-    pub(super) schema_id: i32,
+    pub(crate) schema_id: i32,
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "BTreeSet::is_empty")]
     identifier_field_ids: BTreeSet<i32>,
     fields: Vec<Value>,
@@ -57,11 +57,11 @@ impl Numbered for Schema {
 }
 
 /// The name of each field's type, without its parameters, by field id.
-pub(super) type Columns = BTreeMap<i32, String>;
+pub(crate) type Columns = BTreeMap<i32, String>;
 
 impl Schema {
     /// Checks a schema from a request, for a table of this format.
-    pub(super) fn checked(mut self, format: u8) -> Result<(Self, Columns)> {
+    pub(crate) fn checked(mut self, format: u8) -> Result<(Self, Columns)> {
         self.rest.insert("type".to_owned(), "struct".into());
         let mut walk = Walk { columns: Columns::new(), format: Some(format) };
         walk.fields(&self.fields)?;
@@ -73,13 +73,13 @@ impl Schema {
     }
 
     /// The columns of a stored schema, whose types may be newer than this server.
-    pub(super) fn columns(&self) -> Result<Columns> {
+    pub(crate) fn columns(&self) -> Result<Columns> {
         let mut walk = Walk { columns: Columns::new(), format: None };
         walk.fields(&self.fields).map(|()| walk.columns)
     }
 
     /// Numbers the fields of a checked schema from 1 as Java does, and maps old ids to new.
-    pub(super) fn renumber(&mut self) -> BTreeMap<i32, i32> {
+    pub(crate) fn renumber(&mut self) -> BTreeMap<i32, i32> {
         let mut ids = BTreeMap::new();
         renumber_fields(&mut self.fields, &mut ids);
         self.identifier_field_ids =

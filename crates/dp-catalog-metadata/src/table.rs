@@ -4,57 +4,57 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::layout::{NO_PARTITION_ID, PartitionField, PartitionSpec, SortOrder};
-use super::schema::Schema;
-use super::snapshots::{MAIN, NO_SNAPSHOT, Snapshot, SnapshotLogEntry, SnapshotRef, Statistics};
-use super::{Properties, Rest, count_property, numbered};
+use crate::layout::{NO_PARTITION_ID, PartitionField, PartitionSpec, SortOrder};
+use crate::schema::Schema;
+use crate::snapshots::{MAIN, NO_SNAPSHOT, StoredSnapshot, SnapshotLogEntry, SnapshotRef, Statistics};
+use crate::common::{Properties, Rest, count_property, numbered};
 use crate::error::{Result, fail};
 use crate::json::{or_default, parse_stored};
 
-pub(super) const DEFAULT_FORMAT: u8 = 2;
+pub(crate) const DEFAULT_FORMAT: u8 = 2;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-pub(crate) struct TableMetadata {
-    pub(super) format_version: u8,
+pub struct TableMetadata {
+    pub(crate) format_version: u8,
     #[serde(deserialize_with = "or_default")]
-    pub(super) table_uuid: String,
-    pub(super) location: String,
+    pub(crate) table_uuid: String,
+    pub(crate) location: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) last_sequence_number: Option<i64>,
-    pub(super) last_updated_ms: i64,
-    pub(super) last_column_id: i32,
+    pub(crate) last_sequence_number: Option<i64>,
+    pub(crate) last_updated_ms: i64,
+    pub(crate) last_column_id: i32,
     /// Format 1's copy of the current schema.
     #[serde(skip_serializing_if = "Option::is_none")]
     schema: Option<Schema>,
-    pub(super) current_schema_id: i32,
-    pub(super) schemas: Vec<Schema>,
+    pub(crate) current_schema_id: i32,
+    pub(crate) schemas: Vec<Schema>,
     /// Format 1's copy of the default spec.
     #[serde(skip_serializing_if = "Option::is_none")]
     partition_spec: Option<Vec<PartitionField>>,
-    pub(super) default_spec_id: i32,
-    pub(super) partition_specs: Vec<PartitionSpec>,
-    pub(super) last_partition_id: Option<i32>,
-    pub(super) default_sort_order_id: i32,
-    pub(super) sort_orders: Vec<SortOrder>,
+    pub(crate) default_spec_id: i32,
+    pub(crate) partition_specs: Vec<PartitionSpec>,
+    pub(crate) last_partition_id: Option<i32>,
+    pub(crate) default_sort_order_id: i32,
+    pub(crate) sort_orders: Vec<SortOrder>,
     #[serde(deserialize_with = "or_default")]
-    pub(super) properties: Properties,
+    pub(crate) properties: Properties,
     #[serde(skip_serializing_if = "Option::is_none")]
     current_snapshot_id: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) next_row_id: Option<i64>,
+    pub(crate) next_row_id: Option<i64>,
     #[serde(deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
-    pub(super) encryption_keys: Vec<EncryptionKey>,
+    pub(crate) encryption_keys: Vec<EncryptionKey>,
     #[serde(deserialize_with = "or_default")]
-    pub(super) refs: BTreeMap<String, SnapshotRef>,
+    pub(crate) refs: BTreeMap<String, SnapshotRef>,
     #[serde(deserialize_with = "or_default")]
-    pub(super) snapshots: Vec<Snapshot>,
+    pub(crate) snapshots: Vec<StoredSnapshot>,
     #[serde(deserialize_with = "or_default")]
-    pub(super) statistics: Vec<Statistics>,
+    pub(crate) statistics: Vec<Statistics>,
     #[serde(deserialize_with = "or_default")]
-    pub(super) partition_statistics: Vec<Statistics>,
+    pub(crate) partition_statistics: Vec<Statistics>,
     #[serde(deserialize_with = "or_default")]
-    pub(super) snapshot_log: Vec<SnapshotLogEntry>,
+    pub(crate) snapshot_log: Vec<SnapshotLogEntry>,
     #[serde(deserialize_with = "or_default")]
     metadata_log: Vec<MetadataLogEntry>,
     #[serde(flatten)]
@@ -63,8 +63,8 @@ pub(crate) struct TableMetadata {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) struct EncryptionKey {
-    pub(super) key_id: String,
+pub struct EncryptionKey {
+    pub(crate) key_id: String,
     encrypted_key_metadata: String,
     #[serde(flatten)]
     rest: Rest,
@@ -81,7 +81,7 @@ struct MetadataLogEntry {
 
 impl TableMetadata {
     /// Reads a stored file, and fills in what format 1 may leave out.
-    pub(crate) fn parse(json: &[u8]) -> Result<Self> {
+    pub fn parse(json: &[u8]) -> Result<Self> {
         let mut table: Self = parse_stored(json)?;
         check_format(table.format_version)?;
         if table.format_version == 1 {
@@ -120,7 +120,7 @@ impl TableMetadata {
     }
 
     /// Sets the fields that follow from others and from the format.
-    pub(super) fn derive_fields(&mut self) -> Result<()> {
+    pub(crate) fn derive_fields(&mut self) -> Result<()> {
         let format = self.format_version;
         let schema = numbered(&self.schemas, self.current_schema_id, None)?;
         let spec = numbered(&self.partition_specs, self.default_spec_id, None)?;
@@ -134,7 +134,7 @@ impl TableMetadata {
     }
 
     /// Notes that this follows `base`, stored at `pointer`, and returns the files to delete.
-    pub(crate) fn follow(&mut self, base: &Self, pointer: &str) -> Vec<String> {
+    pub fn follow(&mut self, base: &Self, pointer: &str) -> Vec<String> {
         self.metadata_log.push(MetadataLogEntry {
             timestamp_ms: base.last_updated_ms,
             metadata_file: pointer.to_owned(),
@@ -148,7 +148,7 @@ impl TableMetadata {
     }
 }
 
-pub(super) fn check_format(format: u8) -> Result<u8> {
+pub(crate) fn check_format(format: u8) -> Result<u8> {
     if !(1..=3).contains(&format) {
         fail!(BadRequest, "Unsupported format version: v{format} (supported: v1 to v3)");
     }

@@ -1,7 +1,7 @@
 use serde_json::{Value, from_value, json, to_value};
 
 use super::*;
-use crate::error::Error;
+use crate::error::Result;
 
 fn field(id: i32, name: &str, kind: Value) -> Value {
     json!({"id": id, "name": name, "required": false, "type": kind})

@@ -6,17 +6,17 @@ use std::time::Instant;
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::layout::{NO_PARTITION_ID, PartitionSpec, SortOrder};
-use super::schema::Schema;
-use super::snapshots::{Snapshot, SnapshotRef, Statistics};
-use super::table::{DEFAULT_FORMAT, EncryptionKey, check_format};
-use super::{Properties, TableMetadata, add_or_reuse, check_time, checked_uuid, numbered};
+use crate::layout::{NO_PARTITION_ID, PartitionSpec, SortOrder};
+use crate::schema::Schema;
+use crate::snapshots::{Snapshot, SnapshotRef, Statistics};
+use crate::table::{DEFAULT_FORMAT, EncryptionKey, check_format};
+use crate::table::TableMetadata;
+use crate::common::{Properties, add_or_reuse, check_time, checked_uuid, numbered, now_ms};
 use crate::error::{Result, fail};
-use crate::stamps::now_ms;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(tag = "action", rename_all = "kebab-case", rename_all_fields = "kebab-case")]
-pub(crate) enum TableUpdate {
+pub enum TableUpdate {
     AssignUuid {
         uuid: String,
     },
@@ -100,7 +100,7 @@ struct LastAdded {
 
 impl TableMetadata {
     /// The table that `updates` make out of nothing, at `location` unless they set one.
-    pub(crate) fn from_updates(updates: &[TableUpdate], location: &str) -> Result<Self> {
+    pub fn from_updates(updates: &[TableUpdate], location: &str) -> Result<Self> {
         let format = updates.iter().find_map(|update| match update {
             TableUpdate::UpgradeFormatVersion { format_version } => Some(*format_version),
             _ => None,
@@ -116,7 +116,7 @@ impl TableMetadata {
     }
 
     /// The table after `updates`, or `None` if they change nothing.
-    pub(crate) fn updated(&self, updates: &[TableUpdate]) -> Result<Option<Self>> {
+    pub fn updated(&self, updates: &[TableUpdate]) -> Result<Option<Self>> {
         let (mut table, mut added) = (self.clone(), LastAdded::default());
         let (started, mut updates) = (Instant::now(), updates.iter().cloned().peekable());
         while let Some(mut update) = updates.next() {
@@ -255,7 +255,7 @@ fn set_statistics(files: &mut Vec<Statistics>, new: Statistics) {
     files.push(new);
 }
 
-pub(super) fn assign_uuid(present: &mut String, new: &str) -> Result<()> {
+pub(crate) fn assign_uuid(present: &mut String, new: &str) -> Result<()> {
     let new = checked_uuid(new)?;
     if present.is_empty() {
         *present = new;
@@ -266,7 +266,7 @@ pub(super) fn assign_uuid(present: &mut String, new: &str) -> Result<()> {
 }
 
 /// A doubled slash stays, for the location check to refuse.
-pub(super) fn without_final_slash(mut location: String) -> String {
+pub(crate) fn without_final_slash(mut location: String) -> String {
     if location.ends_with('/') && !location.ends_with("//") {
         location.pop();
     }

@@ -7,21 +7,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::schema::Schema;
-use super::update::{assign_uuid, without_final_slash};
-use super::{
-    LAST_ADDED, Numbered, Properties, Rest, add_or_reuse, check_time, count_property, numbered,
-};
+use crate::schema::Schema;
+use crate::update::{assign_uuid, without_final_slash};
+use crate::common::{LAST_ADDED, Numbered, Properties, Rest, add_or_reuse, check_time, count_property, numbered, now_ms};
 use crate::error::{Result, fail};
 use crate::json::{or_default, parse_stored};
-use crate::stamps::now_ms;
 
 const HISTORY_SIZE: &str = "version.history.num-entries";
 const DROP_DIALECT: &str = "replace.drop-dialect.allowed";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) struct ViewMetadata {
+pub struct ViewMetadata {
     view_uuid: String,
     format_version: u8,
     location: String,
@@ -37,7 +34,7 @@ pub(crate) struct ViewMetadata {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) struct ViewVersion {
+pub struct ViewVersion {
     version_id: i32,
     timestamp_ms: i64,
     schema_id: i32,
@@ -60,7 +57,7 @@ struct LogEntry {
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(tag = "action", rename_all = "kebab-case", rename_all_fields = "kebab-case")]
-pub(crate) enum ViewUpdate {
+pub enum ViewUpdate {
     AssignUuid { uuid: String },
     UpgradeFormatVersion { format_version: u8 },
     AddSchema { schema: Schema },
@@ -74,9 +71,9 @@ pub(crate) enum ViewUpdate {
 /// The body of a request to create a view.
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) struct NewView {
-    pub(crate) name: String,
-    pub(crate) location: Option<String>,
+pub struct NewView {
+    pub name: String,
+    pub location: Option<String>,
     schema: Schema,
     view_version: ViewVersion,
     #[serde(default, deserialize_with = "or_default")]
@@ -84,7 +81,7 @@ pub(crate) struct NewView {
 }
 
 impl NewView {
-    pub(crate) fn into_metadata(self, location: String) -> Result<ViewMetadata> {
+    pub fn into_metadata(self, location: String) -> Result<ViewMetadata> {
         let view_version = ViewVersion { schema_id: LAST_ADDED, ..self.view_version };
         let view_uuid = Uuid::new_v4().to_string();
         let empty = ViewMetadata { view_uuid, format_version: 1, ..ViewMetadata::default() };
@@ -127,7 +124,7 @@ impl ViewVersion {
             match (query["type"].as_str(), query["dialect"].as_str(), query["sql"].is_string()) {
                 (Some("sql"), Some(dialect), true) if !dialects.insert(dialect.to_lowercase()) => {
                     fail!(
-                        BadRequest,
+                        IllegalArgument,
                         "Invalid view version: Cannot add multiple queries for dialect {dialect}"
                     )
                 }
@@ -143,7 +140,7 @@ impl ViewVersion {
 }
 
 impl ViewMetadata {
-    pub(crate) fn parse(json: &[u8]) -> Result<Self> {
+    pub fn parse(json: &[u8]) -> Result<Self> {
         let view: Self = parse_stored(json)?;
         check_format(view.format_version)?;
         numbered(&view.schemas, view.current()?.schema_id, None)?;
@@ -155,7 +152,7 @@ impl ViewMetadata {
     }
 
     /// The view after `updates`, or `None` if they change nothing.
-    pub(crate) fn updated(&self, updates: &[ViewUpdate]) -> Result<Option<Self>> {
+    pub fn updated(&self, updates: &[ViewUpdate]) -> Result<Option<Self>> {
         let (mut view, mut schema_added, mut version_added) = (self.clone(), None, None);
         let started = Instant::now();
         for update in updates.iter().cloned() {

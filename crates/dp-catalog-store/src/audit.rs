@@ -2,15 +2,13 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::sync::Mutex;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::access::{Chain, Rights};
 use crate::db::{Db, Sql, params};
 use crate::error::Result;
-use crate::memo::lock;
 use crate::packed::Packed;
 use crate::stamps::now_ms;
 
@@ -20,35 +18,24 @@ const ROWS_PER_INSERT: usize = 32;
 const LONGEST_TEXT: usize = 1024;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Event {
+pub struct Event {
     /// Empty for a request that was refused before it reached a metalake.
-    pub(crate) metalake_id: String,
-    pub(crate) user: String,
-    pub(crate) action: String,
-    pub(crate) object: String,
-    pub(crate) access: Option<String>,
-    pub(crate) expires_at: Option<i64>,
-    pub(crate) detail: String,
+    pub metalake_id: String,
+    pub user: String,
+    pub action: String,
+    pub object: String,
+    pub access: Option<String>,
+    pub expires_at: Option<i64>,
+    pub detail: String,
 }
 
 impl Event {
-    /// What this user did to the object at the end of `chain`.
-    pub(crate) fn about(rights: &Rights, action: &str, chain: &Chain) -> Self {
-        Self {
-            metalake_id: chain.metalake.id.clone(),
-            user: rights.user.name.clone(),
-            action: action.to_owned(),
-            object: chain.last().full_name.to_string(),
-            ..Self::default()
-        }
-    }
-
-    pub(crate) fn with_detail(self, detail: impl Display) -> Self {
+    pub fn with_detail(self, detail: impl Display) -> Self {
         Self { detail: detail.to_string(), ..self }
     }
 
     /// Writes the event in the transaction of the change that it describes.
-    pub(crate) async fn record(&self, sql: &mut Sql) -> Result<()> {
+    pub async fn record(&self, sql: &mut Sql) -> Result<()> {
         insert(sql, &[(self, now_ms(), 1)]).await
     }
 }
@@ -83,29 +70,29 @@ async fn insert(sql: &mut Sql, events: &[(&Event, i64, i64)]) -> Result<()> {
     sql.execute(&statement, &values).await.map(drop)
 }
 
-pub(crate) fn clipped(text: &str) -> String {
+pub fn clipped(text: &str) -> String {
     dp_fs::printable(&text[..text.floor_char_boundary(LONGEST_TEXT)]).into_owned()
 }
 
-pub(crate) struct Record {
-    pub(crate) id: i64,
-    pub(crate) at: i64,
-    pub(crate) times: i64,
-    pub(crate) event: Event,
+pub struct Record {
+    pub id: i64,
+    pub at: i64,
+    pub times: i64,
+    pub event: Event,
 }
 
-pub(crate) struct Filter<'a> {
-    pub(crate) metalake_id: &'a str,
-    pub(crate) includes_server: bool,
-    pub(crate) user: Option<&'a str>,
-    pub(crate) action: Option<&'a str>,
+pub struct Filter<'a> {
+    pub metalake_id: &'a str,
+    pub includes_server: bool,
+    pub user: Option<&'a str>,
+    pub action: Option<&'a str>,
     /// The object, or one that holds it.
-    pub(crate) object: Option<&'a str>,
-    pub(crate) before: i64,
-    pub(crate) limit: i64,
+    pub object: Option<&'a str>,
+    pub before: i64,
+    pub limit: i64,
 }
 
-pub(crate) struct AuditLog {
+pub struct AuditLog {
     db: Db,
     /// When each event first happened, and how often.
     waiting: Mutex<HashMap<Packed, (i64, i64)>>,
@@ -113,25 +100,25 @@ pub(crate) struct AuditLog {
 }
 
 impl AuditLog {
-    pub(crate) fn new(db: Db) -> Self {
+    pub fn new(db: Db) -> Self {
         Self { db, waiting: Mutex::default(), flushing: Default::default() }
     }
 
     /// Returns once the event is durable.
-    pub(crate) async fn record(&self, event: &Event) -> Result<()> {
+    pub async fn record(&self, event: &Event) -> Result<()> {
         let mut sql = self.db.begin().await?;
         event.record(&mut sql).await?;
         sql.commit().await
     }
 
     /// Counts the event for the next batch.
-    pub(crate) fn note(&self, event: Event) {
+    pub fn note(&self, event: Event) {
         self.add(event, now_ms(), 1);
     }
 
     fn add(&self, event: Event, at: i64, times: i64) {
         let mut packed = Packed::of(&event);
-        let mut waiting = lock(&self.waiting);
+        let mut waiting = self.waiting.lock();
         if waiting.len() >= MOST_WAITING && !waiting.contains_key(&packed) {
             let Event { metalake_id, user, action, .. } = event;
             packed = Packed::of(&Event { metalake_id, user, action, ..Event::default() });
@@ -140,9 +127,9 @@ impl AuditLog {
     }
 
     /// Writes the waiting events, or keeps them if that fails.
-    pub(crate) async fn flush(&self) -> Result<()> {
+    pub async fn flush(&self) -> Result<()> {
         let _in_order = self.flushing.lock().await;
-        let mut batch: Vec<_> = lock(&self.waiting).drain().collect();
+        let mut batch: Vec<_> = self.waiting.lock().drain().collect();
         if batch.is_empty() {
             return Ok(());
         }
@@ -167,13 +154,13 @@ impl AuditLog {
         written
     }
 
-    pub(crate) async fn forget_older_than(&self, age: Duration) -> Result<()> {
+    pub async fn forget_older_than(&self, age: Duration) -> Result<()> {
         let oldest = now_ms().saturating_sub(age.as_millis().try_into().unwrap_or(i64::MAX));
         self.db.write("DELETE FROM dp_audit WHERE at < $1", params![oldest]).await.map(drop)
     }
 
     /// The newest records first.
-    pub(crate) async fn read(&self, filter: &Filter<'_>) -> Result<Vec<Record>> {
+    pub async fn read(&self, filter: &Filter<'_>) -> Result<Vec<Record>> {
         self.flush().await?;
         let Filter { metalake_id, includes_server, user, action, object, before, limit } = *filter;
         let other = if includes_server { "" } else { metalake_id };

@@ -2,37 +2,42 @@
 
 use dp_vending::Location;
 
-use super::{Entity, entities};
+use crate::change::Change;
+use crate::entities::{self, Entity};
+use crate::subject::Subject;
 use crate::db::{Sql, params};
 use crate::error::{Result, fail};
 
-pub(crate) struct CatalogRow {
-    pub(crate) version: i64,
-    pub(crate) sealed_properties: String,
+pub struct CatalogRow {
+    pub version: i64,
+    pub sealed_properties: String,
     /// The user who last gave the access key.
-    pub(crate) key_entered_by: Option<String>,
+    pub key_entered_by: Option<String>,
+    /// Whether `credential-providers` has ever been set. Version 0.1.0 did not record it.
+    pub had_provider: Option<bool>,
 }
 
 /// Which rows of which JDBC database a catalog uses.
 #[derive(Default)]
-pub(crate) struct RowsUsed {
-    pub(crate) by_address: Option<String>,
+pub struct RowsUsed {
+    pub by_address: Option<String>,
     /// As the database itself tells, if it could be reached. One host has many names.
-    pub(crate) by_cluster: Option<String>,
+    pub by_cluster: Option<String>,
 }
 
-pub(crate) async fn load(sql: &mut Sql, id: &str) -> Result<Option<CatalogRow>> {
-    let query = "SELECT version, sealed_properties, key_entered_by FROM dp_catalogs WHERE id = $1";
+pub async fn load(sql: &mut Sql, id: &str) -> Result<Option<CatalogRow>> {
+    let query = "SELECT version, sealed_properties, key_entered_by, had_provider FROM dp_catalogs WHERE id = $1";
     let row = sql.first(query, params![id]).await?;
-    Ok(row.map(|(version, sealed_properties, key_entered_by)| CatalogRow {
+    Ok(row.map(|(version, sealed_properties, key_entered_by, had_provider): (_, _, _, Option<i64>)| CatalogRow {
         version,
         sealed_properties,
         key_entered_by,
+        had_provider: had_provider.map(|flag| flag != 0),
     }))
 }
 
-pub(crate) async fn save(
-    sql: &mut Sql,
+pub async fn save(
+    sql: &mut Change,
     id: &str,
     row: &CatalogRow,
     warehouse: &Location,
@@ -48,10 +53,11 @@ pub(crate) async fn save(
              `catalog-backend-name` or a database of its own"
         );
     }
+    sql.outdate(Subject::settings(id));
     sql.execute("DELETE FROM dp_catalogs WHERE id = $1", params![id]).await?;
     sql.execute(
         "INSERT INTO dp_catalogs (id, version, sealed_properties, key_entered_by, warehouse, \
-         rows_by_address, rows_by_cluster) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+         rows_by_address, rows_by_cluster, had_provider) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
         params![
             id,
             row.version,
@@ -59,20 +65,21 @@ pub(crate) async fn save(
             row.key_entered_by.as_deref(),
             warehouse.as_str(),
             by_address,
-            by_cluster
+            by_cluster,
+            row.had_provider.map(i64::from)
         ],
     )
     .await
     .map(drop)
 }
 
-pub(crate) async fn has_warehouse(sql: &mut Sql, id: &str, warehouse: &Location) -> Result<bool> {
+pub async fn has_warehouse(sql: &mut Sql, id: &str, warehouse: &Location) -> Result<bool> {
     let query = "SELECT id FROM dp_catalogs WHERE id = $1 AND warehouse = $2";
     Ok(!sql.texts(query, params![id, warehouse.as_str()]).await?.is_empty())
 }
 
 /// The other catalogs, in all metalakes, whose warehouse overlaps `location`.
-pub(crate) async fn sharing(
+pub async fn sharing(
     sql: &mut Sql,
     except_id: &str,
     location: &Location,

@@ -2,20 +2,37 @@
 
 use dp_vending::Location;
 
-use super::relations::State;
+use crate::change::Change;
+use crate::state::State;
 use crate::db::{Param, Sql, params};
 use crate::error::Result;
 use crate::stamps::now_ms;
 
-pub(crate) struct Claim {
-    pub(crate) location: Location,
-    pub(crate) relation_id: String,
-    pub(crate) catalog_id: String,
-    pub(crate) state: State,
-    /// Rises from each claim to the next.
-    pub(crate) serial: i64,
-    /// Unless empty, the change that must land first. Until then it only keeps others away.
-    pub(crate) awaits: String,
+pub struct Claim {
+    pub location: Location,
+    pub relation_id: String,
+    pub catalog_id: String,
+    pub state: State,
+    /// Of two claims that overlap, or that one table has, the later has the higher.
+    pub serial: i64,
+    pub standing: Standing,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Standing {
+    /// It only keeps others away, until the change with this key lands.
+    Pending(String),
+    /// It is vended and purged.
+    Held,
+}
+
+impl Standing {
+    fn column(&self) -> &str {
+        match self {
+            Self::Pending(key) => key,
+            Self::Held => "",
+        }
+    }
 }
 
 async fn select(sql: &mut Sql, filter: &str, params: &[Param<'_>]) -> Result<Vec<Claim>> {
@@ -31,66 +48,96 @@ async fn select(sql: &mut Sql, filter: &str, params: &[Param<'_>]) -> Result<Vec
         .filter(|(.., expires_at)| expires_at.is_none_or(|expiry| expiry > now))
         .map(|(location, relation_id, catalog_id, state, serial, awaits, _)| {
             let (location, state) = (location.parse()?, State::parse(&state)?);
-            Ok(Claim { location, relation_id, catalog_id, state, serial, awaits })
+            let standing = if awaits.is_empty() { Standing::Held } else { Standing::Pending(awaits) };
+            Ok(Claim { location, relation_id, catalog_id, state, serial, standing })
         })
         .collect()
 }
 
-pub(crate) async fn of(sql: &mut Sql, relation_id: &str) -> Result<Vec<Claim>> {
+pub async fn of(sql: &mut Sql, relation_id: &str) -> Result<Vec<Claim>> {
     select(sql, "c.relation_id = $1", params![relation_id]).await
 }
 
-/// The claims, under any catalog, that equal `location`, hold it or lie in it.
-pub(crate) async fn overlapping(sql: &mut Sql, location: &Location) -> Result<Vec<Claim>> {
+/// The claims of every catalog.
+pub async fn all(sql: &mut Sql) -> Result<Vec<Claim>> {
+    select(sql, "1 = 1", &[]).await
+}
+
+/// A condition that `c.location` equals `location`, holds it or lies in it, with its parameters.
+pub(crate) fn overlap_filter(location: &Location) -> (String, Vec<String>) {
     // `0` is the byte after `/`, so the range is exactly what lies below.
     let mut texts = vec![format!("{location}/"), format!("{location}0")];
     texts.extend(location.ancestors().map(|ancestor| ancestor.to_string()));
     let ancestors: Vec<_> = (3..=texts.len()).map(|number| format!("${number}")).collect();
-    let filter = format!(
-        "(c.location >= $1 AND c.location < $2) OR c.location IN ({})",
-        ancestors.join(", ")
-    );
+    let ancestors = ancestors.join(", ");
+    (format!("((c.location >= $1 AND c.location < $2) OR c.location IN ({ancestors}))"), texts)
+}
+
+/// The claims, under any catalog, that equal `location`, hold it or lie in it.
+pub async fn overlapping(sql: &mut Sql, location: &Location) -> Result<Vec<Claim>> {
+    let (filter, texts) = overlap_filter(location);
     select(sql, &filter, &texts.iter().map(Param::from).collect::<Vec<_>>()).await
 }
 
-pub(crate) async fn add(
-    sql: &mut Sql,
-    relation_id: &str,
-    location: &Location,
-    awaits: &str,
-) -> Result<()> {
-    sql.execute(
-        "INSERT INTO dp_claims (location, relation_id, serial, awaits) \
-         VALUES ($1, $2, (SELECT changes FROM dp_state), $3) ON CONFLICT DO NOTHING",
-        params![location.as_str(), relation_id, awaits],
-    )
-    .await
-    .map(drop)
+/// Outdates the tables whose claims overlap `location`, since overlaps restrict a table. Returns
+/// those claims.
+async fn outdate_at(change: &mut Change, location: &Location) -> Result<Vec<Claim>> {
+    let claims = overlapping(change, location).await?;
+    for claim in claims.iter().filter(|claim| claim.state == State::Live) {
+        change.outdate_entity(&claim.relation_id).await?;
+    }
+    Ok(claims)
 }
 
-/// Puts the claims that await `key` in force, and returns their locations.
-pub(crate) async fn confirm(sql: &mut Sql, relation_id: &str, key: &str) -> Result<Vec<Location>> {
-    let waiting = params![relation_id, key];
-    let claims = select(sql, "c.relation_id = $1 AND c.awaits = $2", waiting).await?;
+/// Outdates a table, and those that overlap it.
+pub(crate) async fn outdate_around(change: &mut Change, relation_id: &str) -> Result<()> {
+    for claim in of(change, relation_id).await? {
+        outdate_at(change, &claim.location).await?;
+    }
+    change.outdate_entity(relation_id).await
+}
+
+pub async fn add(
+    change: &mut Change,
+    relation_id: &str,
+    location: &Location,
+    standing: &Standing,
+) -> Result<()> {
+    let rivals = outdate_at(change, location).await?;
+    let earlier = rivals.into_iter().chain(of(change, relation_id).await?);
+    let serial = earlier.map(|claim| claim.serial + 1).max().unwrap_or(1);
+    let statement = "INSERT INTO dp_claims (location, relation_id, serial, awaits) \
+                     VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
+    let row = params![location.as_str(), relation_id, serial, standing.column()];
+    change.execute(statement, row).await?;
+    change.outdate_entity(relation_id).await
+}
+
+/// Puts the claims that are pending on `key` in force, and returns their locations.
+pub async fn confirm(change: &mut Change, relation_id: &str, key: &str) -> Result<Vec<Location>> {
+    let pending = params![relation_id, key];
+    let claims = select(change, "c.relation_id = $1 AND c.awaits = $2", pending).await?;
     let statement = "INSERT INTO dp_claims (location, relation_id, serial, awaits) \
                      SELECT location, relation_id, serial, '' FROM dp_claims \
                      WHERE relation_id = $1 AND awaits = $2 ON CONFLICT DO NOTHING";
-    sql.execute(statement, waiting).await?;
-    end_waiting(sql, relation_id, key).await?;
+    change.execute(statement, pending).await?;
+    remove_pending(change, relation_id, key).await?;
     Ok(claims.into_iter().map(|claim| claim.location).collect())
 }
 
-pub(crate) async fn end_waiting(sql: &mut Sql, relation_id: &str, key: &str) -> Result<()> {
+pub async fn remove_pending(change: &mut Change, relation_id: &str, key: &str) -> Result<()> {
+    outdate_around(change, relation_id).await?;
     let statement = "DELETE FROM dp_claims WHERE relation_id = $1 AND awaits = $2";
-    sql.execute(statement, params![relation_id, key]).await.map(drop)
+    change.execute(statement, params![relation_id, key]).await.map(drop)
 }
 
 /// Ends the claims of dropped tables on `location`, which has passed to another table.
-pub(crate) async fn take_over(sql: &mut Sql, heir_id: &str, location: &Location) -> Result<()> {
-    for claim in overlapping(sql, location).await? {
+pub async fn take_over(change: &mut Change, heir_id: &str, location: &Location) -> Result<()> {
+    for claim in overlapping(change, location).await? {
         if claim.state == State::Dropped && claim.relation_id != heir_id {
+            outdate_at(change, &claim.location).await?;
             let statement = "DELETE FROM dp_claims WHERE location = $1 AND relation_id = $2";
-            sql.execute(statement, params![claim.location.as_str(), &claim.relation_id]).await?;
+            change.execute(statement, params![claim.location.as_str(), &claim.relation_id]).await?;
         }
     }
     Ok(())

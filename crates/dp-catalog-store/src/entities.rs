@@ -4,39 +4,44 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ADMIN, Kind};
+use crate::change::Change;
+use crate::kind::Kind;
+use crate::subject::Subject;
 use crate::db::{Param, Sql, params};
 use crate::error::{Error, Result};
 use crate::stamps::{new_id, now_ms};
 
+/// The service admin, who is a user of this name in every metalake.
+pub const ADMIN: &str = "admin";
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Entity {
-    pub(crate) id: String,
-    pub(crate) parent_id: Option<String>,
-    pub(crate) kind: Kind,
-    pub(crate) name: String,
+pub struct Entity {
+    pub id: String,
+    pub parent_id: Option<String>,
+    pub kind: Kind,
+    pub name: String,
     /// A user or a group.
-    pub(crate) owner_id: Option<String>,
-    pub(crate) details: Details,
+    pub owner_id: Option<String>,
+    pub details: Details,
 }
 
 /// Stored as JSON.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Details {
+pub struct Details {
     /// Empty for what another writer made.
-    pub(crate) creator: String,
-    pub(crate) created_at: i64,
-    pub(crate) modified: Option<(String, i64)>,
-    pub(crate) comment: Option<String>,
-    pub(crate) external_id: Option<String>,
-    pub(crate) disabled: bool,
+    pub creator: String,
+    pub created_at: i64,
+    pub modified: Option<(String, i64)>,
+    pub comment: Option<String>,
+    pub external_id: Option<String>,
+    pub disabled: bool,
     /// A catalog's properties are not here, but sealed in a row of their own.
-    pub(crate) properties: BTreeMap<String, String>,
+    pub properties: BTreeMap<String, String>,
 }
 
 impl Entity {
-    pub(crate) fn new(parent_id: Option<&str>, kind: Kind, name: &str, creator: &str) -> Self {
+    pub fn new(parent_id: Option<&str>, kind: Kind, name: &str, creator: &str) -> Self {
         Self {
             id: new_id(),
             parent_id: parent_id.map(str::to_owned),
@@ -52,17 +57,17 @@ impl Entity {
     }
 
     /// A new entity in `parent` that its creator owns.
-    pub(crate) fn created_by(user: &Self, parent: &Self, kind: Kind, name: &str) -> Self {
+    pub fn created_by(user: &Self, parent: &Self, kind: Kind, name: &str) -> Self {
         let entity = Self::new(Some(&parent.id), kind, name, &user.name);
         Self { owner_id: Some(user.id.clone()), ..entity }
     }
 
-    pub(crate) fn mark_modified_by(&mut self, user: &str) {
+    pub fn mark_modified_by(&mut self, user: &str) {
         self.details.modified = Some((user.to_owned(), now_ms()));
     }
 }
 
-pub(super) async fn select(sql: &mut Sql, rest: &str, params: &[Param<'_>]) -> Result<Vec<Entity>> {
+pub(crate) async fn select(sql: &mut Sql, rest: &str, params: &[Param<'_>]) -> Result<Vec<Entity>> {
     let query = format!(
         "SELECT e.id, e.parent_id, e.kind, e.name, e.owner_id, e.details FROM dp_entities e {rest}"
     );
@@ -74,16 +79,16 @@ pub(super) async fn select(sql: &mut Sql, rest: &str, params: &[Param<'_>]) -> R
     sql.all(&query, params).await?.into_iter().map(entity).collect()
 }
 
-pub(crate) async fn by_id(sql: &mut Sql, id: &str) -> Result<Option<Entity>> {
+pub async fn by_id(sql: &mut Sql, id: &str) -> Result<Option<Entity>> {
     Ok(select(sql, "WHERE id = $1", params![id]).await?.pop())
 }
 
 /// The present state of `entity`, which may have been cached.
-pub(crate) async fn reload(sql: &mut Sql, entity: &Entity) -> Result<Entity> {
+pub async fn reload(sql: &mut Sql, entity: &Entity) -> Result<Entity> {
     by_id(sql, &entity.id).await?.ok_or_else(|| Error::not_found(entity.kind, &entity.name))
 }
 
-pub(crate) async fn find(
+pub async fn find(
     sql: &mut Sql,
     parent_id: Option<&str>,
     kind: Kind,
@@ -98,7 +103,7 @@ pub(crate) async fn find(
     Ok(select(sql, filter, params![parent_id, kind.as_str(), name]).await?.pop())
 }
 
-pub(crate) async fn require(
+pub async fn require(
     sql: &mut Sql,
     parent: &Entity,
     kind: Kind,
@@ -107,11 +112,11 @@ pub(crate) async fn require(
     find(sql, Some(&parent.id), kind, name).await?.ok_or_else(|| Error::not_found(kind, name))
 }
 
-pub(crate) async fn metalakes(sql: &mut Sql) -> Result<Vec<Entity>> {
+pub async fn metalakes(sql: &mut Sql) -> Result<Vec<Entity>> {
     select(sql, "WHERE parent_id IS NULL ORDER BY name", &[]).await
 }
 
-pub(crate) async fn children(sql: &mut Sql, parent: &Entity, kind: Kind) -> Result<Vec<Entity>> {
+pub async fn children(sql: &mut Sql, parent: &Entity, kind: Kind) -> Result<Vec<Entity>> {
     let filter = "WHERE parent_id = $1 AND kind = $2 ORDER BY name";
     select(sql, filter, params![&parent.id, kind.as_str()]).await
 }
@@ -123,10 +128,17 @@ async fn check_name_is_free(sql: &mut Sql, entity: &Entity) -> Result<()> {
     }
 }
 
-pub(crate) async fn insert(sql: &mut Sql, entity: &Entity) -> Result<()> {
+pub async fn insert(sql: &mut Change, entity: &Entity) -> Result<()> {
     check_name_is_free(sql, entity).await?;
     let Entity { id, parent_id, kind, name, owner_id, details } = entity;
     let details = serde_json::to_string(details).map_err(Error::internal)?;
+    if matches!(kind, Kind::Metalake | Kind::Catalog) {
+        sql.execute("INSERT INTO dp_revisions (scope, revision) VALUES ($1, 0)", params![id]).await?;
+    }
+    // A table or view is cached only once it is live.
+    if !matches!(kind, Kind::Table | Kind::View) {
+        sql.outdate(Subject::entity(parent_id.as_deref(), *kind, name));
+    }
     sql.execute(
         "INSERT INTO dp_entities (id, parent_id, kind, name, owner_id, details) \
          VALUES ($1, $2, $3, $4, $5, $6)",
@@ -137,7 +149,7 @@ pub(crate) async fn insert(sql: &mut Sql, entity: &Entity) -> Result<()> {
 }
 
 /// Adds a metalake with the admin as its first user and its owner.
-pub(crate) async fn insert_metalake(sql: &mut Sql, mut metalake: Entity) -> Result<Entity> {
+pub async fn insert_metalake(sql: &mut Change, mut metalake: Entity) -> Result<Entity> {
     let admin = Entity::new(Some(&metalake.id), Kind::User, ADMIN, ADMIN);
     insert(sql, &metalake).await?;
     insert(sql, &admin).await?;
@@ -146,18 +158,38 @@ pub(crate) async fn insert_metalake(sql: &mut Sql, mut metalake: Entity) -> Resu
     Ok(metalake)
 }
 
-pub(crate) async fn update(sql: &mut Sql, entity: &Entity) -> Result<()> {
+pub async fn update(sql: &mut Change, entity: &Entity) -> Result<()> {
     check_name_is_free(sql, entity).await?;
     let details = serde_json::to_string(&entity.details).map_err(Error::internal)?;
+    sql.outdate_entity(&entity.id).await?;
     sql.execute(
         "UPDATE dp_entities SET name = $2, owner_id = $3, details = $4 WHERE id = $1",
         params![&entity.id, &entity.name, entity.owner_id.as_deref(), &details],
     )
-    .await
-    .map(drop)
+    .await?;
+    sql.outdate_entity(&entity.id).await
 }
 
 /// Also deletes what lies below it, with every grant, membership, token and claim.
-pub(crate) async fn delete(sql: &mut Sql, id: &str) -> Result<()> {
-    sql.execute("DELETE FROM dp_entities WHERE id = $1", params![id]).await.map(drop)
+pub async fn delete(sql: &mut Change, entity: &Entity) -> Result<()> {
+    let id = params![&entity.id];
+    sql.outdate_entity(&entity.id).await?;
+    // A cached grant or ownership may go on naming it, since nobody will have its id again.
+    for member in sql.texts("SELECT member_id FROM dp_memberships WHERE holder_id = $1", id).await? {
+        sql.outdate(Subject::memberships(&member));
+    }
+    let tokens = "SELECT id FROM dp_tokens WHERE user_id = $1 \
+                  UNION ALL SELECT hash FROM dp_tokens WHERE user_id = $1";
+    for key in sql.texts(tokens, id).await? {
+        sql.outdate(Subject::token(&key));
+    }
+    sql.execute("DELETE FROM dp_entities WHERE id = $1", id).await?;
+    if matches!(entity.kind, Kind::Metalake | Kind::Catalog) {
+        // Its claims may have restricted the tables of any other catalog.
+        sql.outdate(Subject::everything());
+        let scopes = "DELETE FROM dp_revisions WHERE scope <> '' \
+                      AND NOT EXISTS (SELECT 1 FROM dp_entities WHERE id = scope)";
+        sql.execute(scopes, &[]).await?;
+    }
+    Ok(())
 }

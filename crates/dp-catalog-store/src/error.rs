@@ -2,19 +2,23 @@
 
 use std::fmt::{self, Display};
 
+use dp_catalog_metadata as metadata;
+use dp_fs::ErrorKind;
 use dp_vending::{VendingError, VendingErrorKind};
 
-use crate::store::Kind;
+use crate::kind::Kind;
 
-pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Fault {
+pub enum Fault {
     BadRequest,
     /// A bad request that a safety rule stopped, and which is therefore audited.
     Unsafe,
     /// A bad request that Gravitino's clients know under this name.
     Illegal(&'static str),
+    /// A bad request that Java's Iceberg client expects as `IllegalArgumentException`.
+    IllegalArgument,
     Unprocessable,
     TooLarge,
     Unauthenticated,
@@ -34,46 +38,51 @@ pub(crate) enum Fault {
     CommitFailed,
     CommitUnknown,
     Unavailable,
+    /// The user's other requests have taken that user's part of the memory.
+    TooManyRequests,
+    /// The server lacked the memory or the time, and changed nothing.
+    Busy,
     /// The store knows the key that was used, and does not allow this.
     StorageDenied,
     Internal,
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Error {
-    pub(crate) fault: Fault,
-    pub(crate) message: String,
+pub struct Error {
+    pub fault: Fault,
+    pub message: String,
 }
 
 impl Fault {
-    pub(crate) fn because(self, message: impl Display) -> Error {
+    pub fn because(self, message: impl Display) -> Error {
         Error { fault: self, message: message.to_string() }
     }
 }
 
 /// Returns an error of this [`Fault`], with a formatted message.
+#[macro_export]
 macro_rules! fail {
     ($fault:ident $(($subject:expr))?, $($message:tt)+) => {
         return Err($crate::error::Fault::$fault $(($subject))?.because(format_args!($($message)+)))
     };
 }
-pub(crate) use fail;
+pub use crate::fail;
 
 impl Error {
     /// Java's clients match on this wording.
-    pub(crate) fn not_found(kind: Kind, name: impl Display) -> Self {
+    pub fn not_found(kind: Kind, name: impl Display) -> Self {
         Fault::NotFound(kind).because(format_args!("{} does not exist: {name}", kind.title()))
     }
 
-    pub(crate) fn exists(kind: Kind, name: impl Display) -> Self {
+    pub fn exists(kind: Kind, name: impl Display) -> Self {
         Fault::Exists(kind).because(format_args!("{} already exists: {name}", kind.title()))
     }
 
-    pub(crate) fn internal(cause: impl Display) -> Self {
+    pub fn internal(cause: impl Display) -> Self {
         Fault::Internal.because(cause)
     }
 
-    pub(crate) fn is_refusal(&self) -> bool {
+    pub fn is_refusal(&self) -> bool {
         matches!(self.fault, Fault::Unsafe | Fault::Unauthenticated | Fault::Forbidden)
     }
 }
@@ -95,5 +104,29 @@ impl From<VendingError> for Error {
             _ => Fault::Unsafe,
         };
         fault.because(error)
+    }
+}
+
+impl From<metadata::Error> for Error {
+    fn from(error: metadata::Error) -> Self {
+        let fault = match error.fault {
+            metadata::Fault::BadRequest => Fault::BadRequest,
+            metadata::Fault::IllegalArgument => Fault::IllegalArgument,
+            metadata::Fault::CommitFailed => Fault::CommitFailed,
+        };
+        Self { fault, message: error.message }
+    }
+}
+
+impl From<dp_fs::Error> for Error {
+    fn from(error: dp_fs::Error) -> Self {
+        match error.kind() {
+            ErrorKind::NotFound => Fault::Absent.because(error),
+            ErrorKind::InvalidName | ErrorKind::IsADirectory | ErrorKind::NotADirectory => {
+                Fault::BadRequest.because(error)
+            }
+            ErrorKind::PermissionDenied => Fault::StorageDenied.because(error),
+            _ => Fault::Unavailable.because(format_args!("the catalog's storage failed: {error}")),
+        }
     }
 }

@@ -6,7 +6,7 @@ use crate::error::{Fault, Result};
 
 /// What an entity is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Kind {
+pub enum Kind {
     Metalake,
     Catalog,
     /// A namespace.
@@ -30,7 +30,7 @@ impl Kind {
         Self::Role,
     ];
 
-    pub(crate) fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let found = Self::ALL.into_iter().find(|kind| kind.as_str().eq_ignore_ascii_case(text));
         found.ok_or_else(|| {
             let names = Self::ALL.map(Self::as_str).join(", ");
@@ -39,7 +39,7 @@ impl Kind {
     }
 
     /// As it is stored, and as the management API writes it.
-    pub(crate) fn as_str(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::Metalake => "metalake",
             Self::Catalog => "catalog",
@@ -53,7 +53,7 @@ impl Kind {
     }
 
     /// As it starts a message, and as it stands in the name of a Java exception.
-    pub(crate) fn title(self) -> &'static str {
+    pub fn title(self) -> &'static str {
         match self {
             Self::Metalake => "Metalake",
             Self::Catalog => "Catalog",

@@ -2,12 +2,13 @@
 
 use crate::db::{Db, Sql, params};
 use crate::error::{Result, fail};
+use crate::stamps::now_ms;
 
 /// The first also makes Iceberg's own tables, for the rows of embedded catalogs.
 const SCRIPTS: &[&str] =
-    &[concat!(include_str!("migrations/0001.sql"), include_str!("../catalog/backend/schema.sql"))];
+    &[concat!(include_str!("migrations/0001.sql"), include_str!("backend/schema.sql")), include_str!("migrations/0002.sql")];
 
-pub(super) async fn migrate(db: &Db, sql: &mut Sql) -> Result<()> {
+pub(crate) async fn migrate(db: &Db, sql: &mut Sql) -> Result<()> {
     let (bytewise_text, counting_key) = match db {
         Db::Sqlite(_) => ("TEXT", "INTEGER PRIMARY KEY AUTOINCREMENT"),
         Db::Postgres(_) => {
@@ -27,6 +28,7 @@ pub(super) async fn migrate(db: &Db, sql: &mut Sql) -> Result<()> {
     }
     for (version, script) in (1..).zip(SCRIPTS).filter(|(version, _)| *version > applied) {
         let script = script.replace("{BYTEWISE_TEXT}", bytewise_text);
+        let script = script.replace("{NOW}", &now_ms().to_string());
         sql.run_script(&script.replace("{COUNTING_KEY}", counting_key)).await?;
         sql.execute("INSERT INTO dp_migrations (version) VALUES ($1)", params![version]).await?;
     }

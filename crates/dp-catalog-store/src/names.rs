@@ -16,11 +16,11 @@ const MOST_LEVELS: usize = 16;
 /// are the same rows, are also authorized alike.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
-pub(crate) struct Namespace(String);
+pub struct Namespace(String);
 
 impl Namespace {
     /// Reads levels that are joined by a dot or by the unit separator.
-    pub(crate) fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let namespace = Self(text.replace('\u{1f}', "."));
         check_name("namespace", &namespace.0)?;
         if namespace.levels().any(str::is_empty) {
@@ -36,25 +36,25 @@ impl Namespace {
     }
 
     /// A namespace from a database, which another writer may have named by other rules.
-    pub(crate) fn stored(text: String) -> Self {
+    pub fn stored(text: String) -> Self {
         Self(text)
     }
 
-    pub(crate) fn as_str(&self) -> &str {
+    pub fn as_str(&self) -> &str {
         &self.0
     }
 
-    pub(crate) fn levels(&self) -> impl Iterator<Item = &str> {
+    pub fn levels(&self) -> impl Iterator<Item = &str> {
         self.0.split('.')
     }
 
     /// Each namespace from the top level down to this one.
-    pub(crate) fn lineage(&self) -> Vec<Self> {
+    pub fn lineage(&self) -> Vec<Self> {
         let ends = self.0.match_indices('.').map(|(end, _)| end).chain([self.0.len()]);
         ends.map(|end| Self(self.0[..end].to_owned())).collect()
     }
 
-    pub(crate) fn parent(&self) -> Option<Self> {
+    pub fn parent(&self) -> Option<Self> {
         self.0.rsplit_once('.').map(|(parent, _)| Self(parent.to_owned()))
     }
 }
@@ -82,9 +82,9 @@ impl Display for Namespace {
 /// The name of a table or a view.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "UncheckedIdent")]
-pub(crate) struct Ident {
-    pub(crate) namespace: Namespace,
-    pub(crate) name: String,
+pub struct Ident {
+    pub namespace: Namespace,
+    pub name: String,
 }
 
 #[derive(Deserialize)]
@@ -102,7 +102,7 @@ impl TryFrom<UncheckedIdent> for Ident {
 }
 
 impl Ident {
-    pub(crate) fn new(namespace: Namespace, name: String) -> Result<Self> {
+    pub fn new(namespace: Namespace, name: String) -> Result<Self> {
         check_name("table or view", &name)?;
         if matches!(name.as_str(), "." | "..") {
             fail!(BadRequest, "a table or view cannot be called `{name}`, which no URL can name");
@@ -110,12 +110,12 @@ impl Ident {
         Ok(Self { namespace, name })
     }
 
-    pub(crate) fn stored(namespace: String, name: String) -> Self {
+    pub fn stored(namespace: String, name: String) -> Self {
         Self { namespace: Namespace::stored(namespace), name }
     }
 
     /// Reads `namespace.name`, where a name that has a dot is in backticks.
-    pub(crate) fn parse_dotted(text: &str) -> Result<Self> {
+    pub fn parse_dotted(text: &str) -> Result<Self> {
         let quoted = text.strip_suffix('`').and_then(|text| text.split_once(".`"));
         let Some((namespace, name)) = quoted.or_else(|| text.rsplit_once('.')) else {
             fail!(BadRequest, "the full name of a table or view is catalog.namespace.name");
@@ -124,7 +124,7 @@ impl Ident {
     }
 
     /// The name in `catalog`, as the management API and the audit log spell it.
-    pub(crate) fn full_name(&self, catalog: &str) -> String {
+    pub fn full_name(&self, catalog: &str) -> String {
         let quote = if self.name.contains(['.', '`']) { "`" } else { "" };
         format!("{catalog}.{}.{quote}{}{quote}", self.namespace, self.name)
     }
@@ -136,7 +136,7 @@ impl Display for Ident {
     }
 }
 
-pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {
+pub fn check_name(what: &str, name: &str) -> Result<()> {
     if name.is_empty() || name.chars().count() > LONGEST_NAME || name.contains(char::is_control) {
         fail!(
             BadRequest,
@@ -147,7 +147,7 @@ pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {
 }
 
 /// Metalakes and catalogs are named in URLs and in dotted names.
-pub(crate) fn check_plain_name(what: &str, name: &str) -> Result<()> {
+pub fn check_plain_name(what: &str, name: &str) -> Result<()> {
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
     if !is_plain || !(1..=64).contains(&name.len()) || name.starts_with('-') {
         fail!(

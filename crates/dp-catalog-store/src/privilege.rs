@@ -1,23 +1,27 @@
+//! What a role can be allowed or denied.
+
 use std::fmt::{self, Display};
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Fault, Result, fail};
-use crate::store::Kind;
+use crate::kind::Kind;
 
 /// Defines the privileges with their names, and where below a metalake each can be granted.
 macro_rules! privileges {
     ($($variant:ident $name:literal [$($below:ident),*];)+) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-        pub(crate) enum Privilege { $($variant),+ }
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum Privilege { $($variant),+ }
 
         impl Privilege {
             const ALL: &[Self] = &[$(Self::$variant),+];
 
-            pub(crate) fn as_str(self) -> &'static str {
+            pub fn as_str(self) -> &'static str {
                 match self { $(Self::$variant => $name),+ }
             }
 
             /// Whether it means anything on an object of this kind.
-            pub(crate) fn applies_to(self, kind: Kind) -> bool {
+            pub fn applies_to(self, kind: Kind) -> bool {
                 match self { $(Self::$variant => matches!(kind, Kind::Metalake $(| Kind::$below)*)),+ }
             }
         }
@@ -41,7 +45,7 @@ privileges! {
 }
 
 impl Privilege {
-    pub(crate) fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let found = Self::ALL.iter().find(|known| known.as_str().eq_ignore_ascii_case(text));
         found.copied().ok_or_else(|| {
             let names: Vec<_> = Self::ALL.iter().map(ToString::to_string).collect();
@@ -50,7 +54,7 @@ impl Privilege {
         })
     }
 
-    pub(crate) fn to_create(kind: Kind) -> Self {
+    pub fn to_create(kind: Kind) -> Self {
         if kind == Kind::View { Self::CreateView } else { Self::CreateTable }
     }
 }
@@ -61,14 +65,14 @@ impl Display for Privilege {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Effect {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Effect {
     Allow,
     Deny,
 }
 
 impl Effect {
-    pub(crate) fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         Ok(match text.to_ascii_lowercase().as_str() {
             "allow" => Self::Allow,
             "deny" => Self::Deny,
@@ -76,7 +80,7 @@ impl Effect {
         })
     }
 
-    pub(crate) fn as_str(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::Allow => "allow",
             Self::Deny => "deny",

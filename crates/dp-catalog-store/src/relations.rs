@@ -4,53 +4,40 @@ use std::sync::Arc;
 
 use dp_vending::Location;
 
-use super::{Entity, claims, entities};
+use crate::change::Change;
+use crate::claims::{self, Standing};
+use crate::entities::{self, Entity};
+use crate::read_only;
+use crate::state::State;
+use crate::subject::Subject;
 use crate::db::{Param, Sql, params};
-use crate::error::{Result, fail};
-use crate::names::{Ident, Namespace};
+use crate::error::Result;
+use crate::names::Ident;
 use crate::stamps::now_ms;
 
 /// Twice the longest life of vended credentials.
 const STAGED_LIFETIME_MS: i64 = 24 * 60 * 60 * 1000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum State {
-    /// Not in the backend yet. The record expires.
-    Staged,
-    Live,
-    /// No longer in the backend, but its files may be there still.
-    Dropped,
-}
-
-impl State {
-    pub(super) fn parse(text: &str) -> Result<Self> {
-        Ok(match text {
-            "staged" => Self::Staged,
-            "live" => Self::Live,
-            "dropped" => Self::Dropped,
-            _ => fail!(Internal, "a relation has the unknown state {text}"),
-        })
-    }
-}
-
 #[derive(Debug, Clone)]
-pub(crate) struct Relation {
-    pub(crate) entity: Arc<Entity>,
-    pub(crate) ident: Ident,
-    pub(crate) uuid: String,
+pub struct Relation {
+    pub entity: Arc<Entity>,
+    pub ident: Ident,
+    pub uuid: String,
     /// A metadata file that is known to be this relation's. Later ones are known by their names.
-    pub(crate) pointer: String,
-    pub(crate) state: State,
-    pub(crate) claims: Vec<Location>,
+    pub pointer: String,
+    pub state: State,
+    pub claims: Vec<Location>,
+    /// Folders that its users may also read, and that are never purged.
+    pub read_only: Vec<Location>,
     /// The metadata files that bring it further claims, if they land.
-    pub(crate) awaited: Vec<String>,
+    pub awaited: Vec<String>,
     /// What was wrong with its locations when it was first seen, or that they overlap another's.
-    pub(crate) flaw: Option<String>,
+    pub flaw: Option<String>,
 }
 
 impl Relation {
     /// A record that is not stored yet.
-    pub(crate) fn staged(mut entity: Entity, ident: Ident, uuid: &str) -> Self {
+    pub fn staged(mut entity: Entity, ident: Ident, uuid: &str) -> Self {
         entity.name.clone_from(&entity.id);
         Self {
             entity: Arc::new(entity),
@@ -59,20 +46,21 @@ impl Relation {
             pointer: String::new(),
             state: State::Staged,
             claims: Vec::new(),
+            read_only: Vec::new(),
             awaited: Vec::new(),
             flaw: None,
         }
     }
 
-    pub(crate) fn id(&self) -> &str {
+    pub fn id(&self) -> &str {
         &self.entity.id
     }
 
-    pub(crate) fn holds(&self, location: &Location) -> bool {
+    pub fn holds(&self, location: &Location) -> bool {
         self.claims.iter().any(|claim| claim.contains(location))
     }
 
-    pub(crate) fn holds_file(&self, file: &str) -> bool {
+    pub fn holds_file(&self, file: &str) -> bool {
         file.parse().is_ok_and(|file| self.holds(&file))
     }
 }
@@ -86,12 +74,16 @@ async fn select(sql: &mut Sql, filter: &str, params: &[Param<'_>]) -> Result<Vec
     for row in sql.all::<Row>(&query, params).await? {
         let (id, namespace, name, uuid, pointer, state, mut flaw) = row;
         let Some(entity) = entities::by_id(sql, &id).await? else { continue };
-        let (held, waiting): (Vec<_>, Vec<_>) =
-            claims::of(sql, &id).await?.into_iter().partition(|claim| claim.awaits.is_empty());
-        for claim in &held {
-            if is_contested(sql, claim, &entity).await? {
+        let (mut held, mut awaited) = (Vec::new(), Vec::new());
+        for claim in claims::of(sql, &id).await? {
+            if let Standing::Pending(key) = claim.standing {
+                awaited.push(key);
+                continue;
+            }
+            if is_contested(sql, &claim, &entity).await? {
                 flaw = Some(format!("{} overlaps the location of another table", claim.location));
             }
+            held.push(claim.location);
         }
         relations.push(Relation {
             entity: Arc::new(entity),
@@ -99,8 +91,9 @@ async fn select(sql: &mut Sql, filter: &str, params: &[Param<'_>]) -> Result<Vec
             uuid,
             pointer,
             state: State::parse(&state)?,
-            claims: held.into_iter().map(|claim| claim.location).collect(),
-            awaited: waiting.into_iter().map(|claim| claim.awaits).collect(),
+            claims: held,
+            read_only: read_only::of(sql, &id).await?,
+            awaited,
             flaw,
         });
     }
@@ -119,11 +112,11 @@ async fn is_contested(sql: &mut Sql, claim: &claims::Claim, holder: &Entity) -> 
     }))
 }
 
-pub(crate) async fn by_id(sql: &mut Sql, id: &str) -> Result<Option<Relation>> {
+pub async fn by_id(sql: &mut Sql, id: &str) -> Result<Option<Relation>> {
     Ok(select(sql, "id = $1", params![id]).await?.pop())
 }
 
-pub(crate) async fn by_name(
+pub async fn by_name(
     sql: &mut Sql,
     catalog_id: &str,
     ident: &Ident,
@@ -132,128 +125,139 @@ pub(crate) async fn by_name(
     Ok(select(sql, filter, params![catalog_id, ident.namespace.as_str(), &ident.name]).await?.pop())
 }
 
-/// Staged records come first, since the newest record of a file is the one that is meant.
-pub(crate) async fn by_pointer(
+/// The records that a row of the backend can stand for. The newest record of a file is the one
+/// that is meant, so those that are being created come first.
+const CANDIDATES: &str = "state IN ('creating', 'live', 'dropped') \
+                          ORDER BY state = 'creating' DESC, state = 'live' DESC";
+
+pub async fn by_pointer(
     sql: &mut Sql,
     catalog_id: &str,
     pointer: &str,
 ) -> Result<Vec<Relation>> {
-    let filter = "catalog_id = $1 AND pointer = $2 ORDER BY state DESC";
+    let filter = &format!("catalog_id = $1 AND pointer = $2 AND {CANDIDATES}");
     select(sql, filter, params![catalog_id, pointer]).await
 }
 
 /// The records that have this UUID, or whose id starts with `mark`.
-pub(crate) async fn by_uuid_or_mark(
+pub async fn by_uuid_or_mark(
     sql: &mut Sql,
     catalog_id: &str,
     uuid: &str,
     mark: Option<&str>,
 ) -> Result<Vec<Relation>> {
-    let filter = "catalog_id = $1 AND ((uuid = $2 AND uuid <> '') OR (id >= $3 AND id < $3 || 'g')) \
-                  ORDER BY state DESC";
+    let filter = &format!("catalog_id = $1 AND ((uuid = $2 AND uuid <> '') OR (id >= $3 AND id < $3 || 'g')) \
+                  AND {CANDIDATES}");
     select(sql, filter, params![catalog_id, uuid, mark]).await
 }
 
 /// What `user` has lately staged under this name, newest first.
-pub(crate) async fn staged_by(
+pub async fn staged_by(
     sql: &mut Sql,
     catalog_id: &str,
     ident: &Ident,
     user: &Entity,
 ) -> Result<Vec<Relation>> {
     let filter = "catalog_id = $1 AND namespace = $2 AND name = $3 AND state = 'staged' \
-                  AND pointer = '' AND expires_at > $5 \
+                  AND expires_at > $5 \
                   AND (SELECT owner_id FROM dp_entities e WHERE e.id = dp_relations.id) = $4 \
                   ORDER BY expires_at DESC LIMIT 32";
     let namespace = ident.namespace.as_str();
     select(sql, filter, params![catalog_id, namespace, &ident.name, &user.id, now_ms()]).await
 }
 
-/// The name, id and owner of each live relation in a namespace.
-pub(crate) async fn owners_in(
-    sql: &mut Sql,
-    catalog_id: &str,
-    namespace: &Namespace,
-) -> Result<Vec<(String, String, Option<String>)>> {
-    let query = "SELECT r.name, r.id, e.owner_id FROM dp_relations r JOIN dp_entities e ON e.id = r.id \
-                 WHERE r.catalog_id = $1 AND r.namespace = $2 AND r.state = 'live'";
-    sql.all(query, params![catalog_id, namespace.as_str()]).await
+/// The id and the name of each live relation of a catalog that had no flaw when it was first seen.
+pub async fn flawless_in(sql: &mut Sql, catalog_id: &str) -> Result<Vec<(String, Ident)>> {
+    let query = "SELECT id, namespace, name FROM dp_relations \
+                 WHERE catalog_id = $1 AND state = 'live' AND flaw IS NULL";
+    let rows = sql.all(query, params![catalog_id]).await?.into_iter();
+    Ok(rows.map(|(id, namespace, name)| (id, Ident::stored(namespace, name))).collect())
 }
 
-/// Stores a staged record, without claims, and forgets those that have expired.
-pub(crate) async fn insert(sql: &mut Sql, relation: &Relation) -> Result<()> {
-    let expired = "DELETE FROM dp_entities \
-                   WHERE id IN (SELECT id FROM dp_relations WHERE expires_at < $1)";
-    sql.execute(expired, params![now_ms()]).await?;
-    entities::insert(sql, &relation.entity).await?;
-    sql.execute(
-        "INSERT INTO dp_relations (id, catalog_id, namespace, name, uuid, pointer, state, expires_at, flaw) \
-         VALUES ($1, $2, $3, $4, $5, $6, 'staged', $7, $8)",
-        params![
-            relation.id(),
-            relation.entity.parent_id.as_deref(),
-            relation.ident.namespace.as_str(),
-            &relation.ident.name,
-            &relation.uuid,
-            &relation.pointer,
-            now_ms() + STAGED_LIFETIME_MS,
-            relation.flaw.as_deref()
-        ],
-    )
-    .await
-    .map(drop)
+/// Stores a provisional record, without claims, and forgets those of its catalog that have expired.
+pub async fn insert(change: &mut Change, relation: &Relation) -> Result<()> {
+    let catalog_id = relation.entity.parent_id.as_deref();
+    let expired = "SELECT id FROM dp_relations WHERE expires_at < $1 AND catalog_id = $2 LIMIT 16";
+    for id in change.texts(expired, params![now_ms(), catalog_id]).await? {
+        delete(change, &id).await?;
+    }
+    entities::insert(change, &relation.entity).await?;
+    let statement = "INSERT INTO dp_relations \
+                     (id, catalog_id, namespace, name, uuid, pointer, state, expires_at, flaw) \
+                     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+    let row = params![
+        relation.id(),
+        catalog_id,
+        relation.ident.namespace.as_str(),
+        &relation.ident.name,
+        &relation.uuid,
+        &relation.pointer,
+        relation.state.as_str(),
+        now_ms() + STAGED_LIFETIME_MS,
+        relation.flaw.as_deref()
+    ];
+    change.execute(statement, row).await.map(drop)
 }
 
-/// Gives a staged record its whole lifetime again.
-pub(crate) async fn prolong(sql: &mut Sql, id: &str) -> Result<()> {
-    let statement = "UPDATE dp_relations SET expires_at = $2 WHERE id = $1 AND state = 'staged'";
+/// Gives a provisional record its whole lifetime again.
+pub async fn prolong(sql: &mut Sql, id: &str) -> Result<()> {
+    let statement = "UPDATE dp_relations SET expires_at = $2 WHERE id = $1 AND expires_at IS NOT NULL";
     sql.execute(statement, params![id, now_ms() + STAGED_LIFETIME_MS]).await.map(drop)
 }
 
 /// Records that `pointer` is this relation's.
-pub(crate) async fn point(sql: &mut Sql, id: &str, uuid: &str, pointer: &str) -> Result<()> {
+pub async fn point(sql: &mut Sql, id: &str, uuid: &str, pointer: &str) -> Result<()> {
     let statement = "UPDATE dp_relations SET uuid = $2, pointer = $3 WHERE id = $1";
     sql.execute(statement, params![id, uuid, pointer]).await.map(drop)
 }
 
-/// Changes the pointer of a record that is still staged and has the pointer `from`.
-pub(crate) async fn point_staged(sql: &mut Sql, id: &str, from: &str, to: &str) -> Result<bool> {
+/// From staged to creating, with `pointer` as its first file. Says whether it was still staged.
+pub async fn begin_creating(sql: &mut Sql, id: &str, pointer: &str) -> Result<bool> {
     let statement =
-        "UPDATE dp_relations SET pointer = $3 WHERE id = $1 AND state = 'staged' AND pointer = $2";
-    Ok(sql.execute(statement, params![id, from, to]).await? > 0)
+        "UPDATE dp_relations SET state = 'creating', pointer = $2 WHERE id = $1 AND state = 'staged'";
+    Ok(sql.execute(statement, params![id, pointer]).await? > 0)
 }
 
-/// Makes `relation` the one that is called `ident`, and says whether that displaced another.
-pub(crate) async fn enliven(sql: &mut Sql, relation: &Relation, ident: &Ident) -> Result<bool> {
+/// Back to staged, since `pointer` did not land. Says whether it was still waiting for that.
+pub async fn undo_creating(sql: &mut Sql, id: &str, pointer: &str) -> Result<bool> {
+    let statement = "UPDATE dp_relations SET state = 'staged', pointer = '' \
+                     WHERE id = $1 AND state = 'creating' AND pointer = $2";
+    Ok(sql.execute(statement, params![id, pointer]).await? > 0)
+}
+
+/// Makes `relation` the live one that is called `ident`. Any other of that name is dropped.
+pub async fn make_live(change: &mut Change, relation: &Relation, ident: &Ident) -> Result<()> {
     let (id, namespace) = (relation.id(), ident.namespace.as_str());
-    let displaced = sql
-        .execute(
-            "UPDATE dp_relations SET state = 'dropped' WHERE id <> $1 AND namespace = $2 \
-             AND name = $3 AND catalog_id = $4 AND state = 'live'",
-            params![id, namespace, &ident.name, relation.entity.parent_id.as_deref()],
-        )
-        .await?;
-    sql.execute(
-        "UPDATE dp_relations SET state = 'live', expires_at = NULL, namespace = $2, name = $3 \
-         WHERE id = $1",
-        params![id, namespace, &ident.name],
-    )
-    .await?;
-    Ok(displaced > 0)
+    let catalog_id = relation.entity.parent_id.as_deref().unwrap_or_default();
+    claims::outdate_around(change, id).await?;
+    let statement = "UPDATE dp_relations SET state = 'live', expires_at = NULL, namespace = $2, name = $3 \
+                     WHERE id = $1 AND state <> 'purging'";
+    if change.execute(statement, params![id, namespace, &ident.name]).await? == 0 {
+        return Ok(());
+    }
+    change.outdate(Subject::relation(catalog_id, ident));
+    let displaced = "SELECT id FROM dp_relations WHERE id <> $1 AND namespace = $2 AND name = $3 \
+                     AND catalog_id = $4 AND state = 'live'";
+    for other in change.texts(displaced, params![id, namespace, &ident.name, catalog_id]).await? {
+        transition(change, &other, State::Live, State::Dropped).await?;
+    }
+    Ok(())
 }
 
-pub(crate) async fn retire(sql: &mut Sql, id: &str) -> Result<()> {
-    let statement = "UPDATE dp_relations SET state = 'dropped', expires_at = NULL WHERE id = $1";
-    sql.execute(statement, params![id]).await.map(drop)
+/// Changes the state of a record that is no longer provisional. Says whether it was in `from`.
+pub async fn transition(change: &mut Change, id: &str, from: State, to: State) -> Result<bool> {
+    claims::outdate_around(change, id).await?;
+    let statement = "UPDATE dp_relations SET state = $3 WHERE id = $1 AND state = $2";
+    Ok(change.execute(statement, params![id, from.as_str(), to.as_str()]).await? > 0)
 }
 
-pub(crate) async fn clear_flaw(sql: &mut Sql, id: &str) -> Result<()> {
-    sql.execute("UPDATE dp_relations SET flaw = NULL WHERE id = $1", params![id]).await.map(drop)
+pub async fn clear_flaw(change: &mut Change, id: &str) -> Result<()> {
+    change.outdate_entity(id).await?;
+    change.execute("UPDATE dp_relations SET flaw = NULL WHERE id = $1", params![id]).await.map(drop)
 }
 
-/// Makes a record hold its claims against everybody, for nobody, until it expires.
-pub(crate) async fn reserve(sql: &mut Sql, id: &str) -> Result<()> {
-    let statement = "UPDATE dp_relations SET state = 'staged', expires_at = $2, uuid = '', \
-                     pointer = 'reserved' WHERE id = $1";
-    sql.execute(statement, params![id, now_ms() + STAGED_LIFETIME_MS]).await.map(drop)
+/// Deletes a record with its claims and grants.
+pub async fn delete(change: &mut Change, id: &str) -> Result<()> {
+    claims::outdate_around(change, id).await?;
+    change.execute("DELETE FROM dp_entities WHERE id = $1", params![id]).await.map(drop)
 }

@@ -8,13 +8,13 @@ use crate::error::{Error, Result, fail};
 
 const SHORTEST_KEY: usize = 32;
 
-pub(crate) struct ServerKey {
+pub struct ServerKey {
     sealing: RandomizedNonceKey,
     signing: hmac::Key,
 }
 
 impl ServerKey {
-    pub(crate) fn derive(secret: &str) -> Result<Self> {
+    pub fn derive(secret: &str) -> Result<Self> {
         if secret.len() < SHORTEST_KEY {
             fail!(
                 BadRequest,
@@ -31,40 +31,40 @@ impl ServerKey {
     }
 
     /// Encrypts `plain` so that it opens only for the same `row`.
-    pub(crate) fn seal(&self, row: &str, mut plain: Vec<u8>) -> Result<String> {
+    pub fn seal(&self, row: &str, mut plain: Vec<u8>) -> Result<String> {
         let nonce = self.sealing.seal_in_place_append_tag(Aad::from(row), &mut plain);
         let nonce = nonce.map_err(Error::internal)?;
         Ok(BASE64_STANDARD.encode([&nonce.as_ref()[..], &plain].concat()))
     }
 
-    pub(crate) fn open(&self, row: &str, sealed: &str) -> Option<Vec<u8>> {
+    pub fn open(&self, row: &str, sealed: &str) -> Option<Vec<u8>> {
         let mut bytes = BASE64_STANDARD.decode(sealed).ok()?;
         let (nonce, secret) = bytes.split_at_mut_checked(NONCE_LEN)?;
         let nonce = Nonce::try_assume_unique_for_key(nonce).ok()?;
         Some(self.sealing.open_in_place(nonce, Aad::from(row), secret).ok()?.to_vec())
     }
 
-    pub(crate) fn sign(&self, text: &str) -> String {
+    pub fn sign(&self, text: &str) -> String {
         hex::encode(hmac::sign(&self.signing, text.as_bytes()))
     }
 }
 
-pub(crate) fn random_secret() -> Result<String> {
+pub fn random_secret() -> Result<String> {
     let mut bytes = [0; 32];
     rand::fill(&mut bytes).map_err(Error::internal)?;
     Ok(hex::encode(bytes))
 }
 
-pub(crate) fn sha256(text: &str) -> String {
+pub fn sha256(text: &str) -> String {
     hex::encode(sha256_bytes(text))
 }
 
-pub(crate) fn sha256_bytes(text: &str) -> [u8; 32] {
+pub fn sha256_bytes(text: &str) -> [u8; 32] {
     let digest = digest::digest(&digest::SHA256, text.as_bytes());
     std::array::from_fn(|index| digest.as_ref()[index])
 }
 
-pub(crate) fn is_same_secret(one: &str, other: &str) -> bool {
+pub fn is_same_secret(one: &str, other: &str) -> bool {
     constant_time::verify_slices_are_equal(one.as_bytes(), other.as_bytes()).is_ok()
 }
 

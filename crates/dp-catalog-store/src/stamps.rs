@@ -4,20 +4,20 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use uuid::Uuid;
 
-pub(crate) fn new_id() -> String {
+pub fn new_id() -> String {
     Uuid::new_v4().simple().to_string()
 }
 
-pub(crate) fn now_ms() -> i64 {
+pub fn now_ms() -> i64 {
     millis(SystemTime::now())
 }
 
-pub(crate) fn millis(time: SystemTime) -> i64 {
+pub fn millis(time: SystemTime) -> i64 {
     let since = time.duration_since(UNIX_EPOCH).unwrap_or_default();
     i64::try_from(since.as_millis()).unwrap_or(i64::MAX)
 }
 
-pub(crate) fn rfc3339(millis: i64) -> String {
+pub fn rfc3339(millis: i64) -> String {
     let time = UNIX_EPOCH + Duration::from_millis(millis.unsigned_abs());
     humantime::format_rfc3339_millis(time).to_string()
 }

@@ -1,25 +1,27 @@
 //! Users' tokens, of which only a hash is kept.
 
-use super::Entity;
+use crate::change::Change;
+use crate::entities::Entity;
+use crate::subject::Subject;
 use crate::db::{Sql, params};
 use crate::error::Result;
 use crate::secrets::{random_secret, sha256};
 use crate::stamps::{new_id, now_ms};
 
-pub(crate) struct Token {
-    pub(crate) id: String,
-    pub(crate) user: String,
-    pub(crate) metalake_id: String,
+pub struct Token {
+    pub id: String,
+    pub user: String,
+    pub metalake_id: String,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum TokenKey {
+pub enum TokenKey {
     Id(String),
     Hash(String),
 }
 
 /// Returns the id and the token. It ends with `source`, the user's token that asked for it.
-pub(crate) async fn issue(
+pub async fn issue(
     sql: &mut Sql,
     user: &Entity,
     source: Option<&Token>,
@@ -35,7 +37,7 @@ pub(crate) async fn issue(
     Ok((id, token))
 }
 
-pub(crate) async fn find(sql: &mut Sql, key: &TokenKey) -> Result<Option<Token>> {
+pub async fn find(sql: &mut Sql, key: &TokenKey) -> Result<Option<Token>> {
     let (column, value) = match key {
         TokenKey::Id(id) => ("id", id),
         TokenKey::Hash(hash) => ("hash", hash),
@@ -49,17 +51,21 @@ pub(crate) async fn find(sql: &mut Sql, key: &TokenKey) -> Result<Option<Token>>
 }
 
 /// The id and the creation time of each.
-pub(crate) async fn list(sql: &mut Sql, user: &Entity) -> Result<Vec<(String, i64)>> {
+pub async fn list(sql: &mut Sql, user: &Entity) -> Result<Vec<(String, i64)>> {
     let query = "SELECT id, created_at FROM dp_tokens WHERE user_id = $1 ORDER BY created_at";
     sql.all(query, params![&user.id]).await
 }
 
 /// Also revokes the tokens that were issued with it, and theirs.
-pub(crate) async fn revoke(sql: &mut Sql, user: &Entity, id: &str) -> Result<bool> {
+pub async fn revoke(sql: &mut Change, user: &Entity, id: &str) -> Result<bool> {
     // SQLite's own cascade gives up at a depth of 1,000, which would make a token irrevocable.
     let statement = "WITH RECURSIVE ended (id) AS (\
          SELECT id FROM dp_tokens WHERE user_id = $1 AND id = $2 \
          UNION ALL SELECT t.id FROM dp_tokens t JOIN ended ON t.issued_with = ended.id) \
-         DELETE FROM dp_tokens WHERE id IN (SELECT id FROM ended)";
-    Ok(sql.execute(statement, params![&user.id, id]).await? > 0)
+         DELETE FROM dp_tokens WHERE id IN (SELECT id FROM ended) RETURNING id, hash";
+    let ended: Vec<(String, String)> = sql.all(statement, params![&user.id, id]).await?;
+    for key in ended.iter().flat_map(|(id, hash)| [id, hash]) {
+        sql.outdate(Subject::token(key));
+    }
+    Ok(!ended.is_empty())
 }

@@ -4,8 +4,9 @@ use axum::http::HeaderValue;
 use axum::http::header::{CONTENT_SECURITY_POLICY, REFERRER_POLICY};
 use axum::response::Response;
 
-use crate::error::fail;
-use crate::http::{Call, Reply, reply};
+use dp_catalog_store::error::fail;
+use crate::reply::{self, Reply};
+use crate::request::Request;
 
 /// Nothing inline and nothing from elsewhere. Trusted types make the browser refuse any text that
 /// a script would turn into markup.
@@ -32,13 +33,12 @@ static FILES: &[(&str, &str, &str)] = embedded! {
         "snippet.js" "toast.js";
 };
 
-pub(crate) async fn page(_: &Call) -> Reply {
+pub(crate) async fn page(_: &Request) -> Reply {
     Ok(confined("text/html; charset=utf-8", include_str!("../console/index.html")))
 }
 
-pub(crate) async fn file(call: &Call) -> Reply {
-    let wanted = (call.param("folder")?, call.param("file")?);
-    let found = FILES.iter().find(|(folder, name, _)| (*folder, *name) == (&wanted.0, &wanted.1));
+pub(crate) async fn file(_: &Request, folder: &str, file: &str) -> Reply {
+    let found = FILES.iter().find(|known| (known.0, known.1) == (folder, file));
     let Some((_, name, content)) = found else { fail!(Absent, "the console has no such file") };
     let content_type = match name.rsplit_once('.') {
         Some((_, "css")) => "text/css; charset=utf-8",

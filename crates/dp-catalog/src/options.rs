@@ -58,6 +58,26 @@ pub struct ServeOptions {
     /// The memory for cached metadata files.
     #[arg(long, value_name = "MIB", default_value_t = 24, env = "DP_CATALOG_METADATA_CACHE_MIB")]
     pub metadata_cache_mib: u16,
+
+    /// The memory for request bodies, parsed metadata and unread replies. One user gets half of it.
+    #[arg(
+        long,
+        value_name = "MIB",
+        default_value_t = 128,
+        env = "DP_CATALOG_REQUEST_MEMORY_MIB",
+        value_parser = clap::value_parser!(u16).range(64..)
+    )]
+    pub request_memory_mib: u16,
+
+    /// The time after which a request changes nothing, and a reply that is not read is dropped.
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        default_value_t = 30,
+        env = "DP_CATALOG_REQUEST_TIMEOUT",
+        value_parser = clap::value_parser!(u16).range(1..)
+    )]
+    pub request_timeout: u16,
 }
 
 impl fmt::Debug for ServeOptions {

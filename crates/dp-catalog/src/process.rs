@@ -8,7 +8,9 @@ use clap::Parser;
 use clap::error::ContextKind;
 use dp_security::value_refusal;
 
-use crate::{ServeOptions, Server, logging};
+use crate::logging;
+use crate::options::ServeOptions;
+use crate::server::Server;
 
 /// Metadata as deep as the limit allows is parsed by recursion.
 const THREAD_STACK: usize = 8 << 20;
@@ -79,10 +81,10 @@ fn stop_signal() -> Result<impl Future<Output = ()>> {
 /// Starts this program again without the variables that would reach every catalog's database.
 fn shed_inherited_variables() -> Result<()> {
     #[cfg(unix)]
-    if crate::db::INHERITED_VARIABLES.iter().any(|name| std::env::var_os(name).is_some()) {
+    if dp_catalog_store::db::INHERITED_VARIABLES.iter().any(|name| std::env::var_os(name).is_some()) {
         use std::os::unix::process::CommandExt;
         let mut again = std::process::Command::new(std::env::current_exe()?);
-        for name in crate::db::INHERITED_VARIABLES {
+        for name in dp_catalog_store::db::INHERITED_VARIABLES {
             again.env_remove(name);
         }
         return Err(again.args(std::env::args_os().skip(1)).exec().into());

@@ -3,16 +3,17 @@
 use std::convert::Infallible;
 
 use axum::body::Body;
-use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, WWW_AUTHENTICATE};
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
 use bytes::Bytes;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Reply;
-use crate::error::{Error, Fault};
-use crate::store::Kind;
+use dp_catalog_store::error::{Error, Fault};
+use dp_catalog_store::Kind;
+
+pub(crate) type Reply = dp_catalog_store::error::Result<Response>;
 
 pub(crate) fn json(value: &impl Serialize) -> Reply {
     Ok(json_bytes(serde_json::to_vec(value).map_err(Error::internal)?))
@@ -45,10 +46,6 @@ pub(crate) fn no_content() -> Reply {
     Ok(with_status(204, Response::default()))
 }
 
-pub(super) fn text(text: impl Into<Body>) -> Response {
-    typed("text/plain; version=0.0.4; charset=utf-8", text.into())
-}
-
 pub(crate) fn typed(content_type: &'static str, body: Body) -> Response {
     let mut response = Response::new(body);
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
@@ -65,10 +62,14 @@ pub(crate) fn with_status(status: u16, mut response: Response) -> Response {
 }
 
 /// The reply for `error`, in the shape of the API that `path` belongs to.
-pub(super) fn failure(path: &str, error: &Error) -> Response {
+pub(crate) fn failure(path: &str, error: &Error) -> Response {
     let (status, body) =
         if path.starts_with("/iceberg") { iceberg(error) } else { management(error) };
-    with_status(status, json_bytes(body.to_string().into()))
+    let mut response = with_status(status, json_bytes(body.to_string().into()));
+    if matches!(error.fault, Fault::TooManyRequests | Fault::Busy) {
+        response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
+    }
+    response
 }
 
 /// An internal cause is for the log.
@@ -82,7 +83,9 @@ fn shown(error: &Error) -> &str {
 fn iceberg(error: &Error) -> (u16, Value) {
     let (status, name) = match error.fault {
         Fault::BadRequest | Fault::Unsafe | Fault::Illegal(_) => (400, "BadRequest"),
+        Fault::IllegalArgument => (400, "IllegalArgument"),
         Fault::TooLarge => (413, "BadRequest"),
+        Fault::TooManyRequests => (429, "TooManyRequests"),
         Fault::Unauthenticated => (401, "NotAuthorized"),
         Fault::Forbidden | Fault::NotInUse(_) | Fault::InUse(_) => (403, "Forbidden"),
         Fault::NotFound(Kind::Schema) => (404, "NoSuchNamespace"),
@@ -98,7 +101,7 @@ fn iceberg(error: &Error) -> (u16, Value) {
         Fault::Unprocessable => (422, "UnprocessableEntity"),
         Fault::CommitUnknown => (500, "CommitStateUnknown"),
         Fault::Internal | Fault::StorageDenied => (500, "ServiceFailure"),
-        Fault::Unavailable => (503, "ServiceUnavailable"),
+        Fault::Unavailable | Fault::Busy => (503, "ServiceUnavailable"),
     };
     let model =
         json!({"message": shown(error), "type": format!("{name}Exception"), "code": status});
@@ -108,12 +111,14 @@ fn iceberg(error: &Error) -> (u16, Value) {
 pub(crate) fn management(error: &Error) -> (u16, Value) {
     let title = |kind: Kind| if kind == Kind::Schema { "Schema" } else { kind.title() };
     let (status, code, name) = match error.fault {
-        Fault::BadRequest | Fault::Unsafe | Fault::Unprocessable => {
+        Fault::BadRequest | Fault::Unsafe | Fault::IllegalArgument | Fault::Unprocessable => {
             (400, 1001, "IllegalArgument".into())
         }
         Fault::Illegal(name) => (400, 1001, name.trim_end_matches("Exception").into()),
         Fault::TooLarge => (413, 1001, "IllegalArgument".into()),
         Fault::Internal | Fault::CommitUnknown => (500, 1002, "Runtime".into()),
+        Fault::TooManyRequests => (429, 1002, "Runtime".into()),
+        Fault::Busy => (503, 1002, "Runtime".into()),
         Fault::NotFound(kind) => (404, 1003, format!("NoSuch{}", title(kind))),
         Fault::NoSuchObject => (404, 1003, "NoSuchMetadataObject".into()),
         Fault::Absent => (404, 1003, "NotFound".into()),

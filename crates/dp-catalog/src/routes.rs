@@ -1,129 +1,169 @@
 //! Every route with its rule. The router is made from this table, so no route is without one.
+//!
+//! A handler's first argument is what its rule has established. After it come a `[kind]` and the
+//! path's `(names)`. A handler, rule and path that do not fit together do not compile.
 
+use dp_catalog_core::access::Need::{Hold, Modify, Own, Reach, Read};
+use dp_catalog_store::Kind::{Catalog, Group, Metalake, Role, Table, User, View};
+use dp_catalog_store::privilege::Privilege::*;
 use futures::future::BoxFuture;
 
-use super::rule::Rule::{self, *};
-use super::{Call, Reply, status};
-use crate::access::Need::{Hold, Modify, Own, Reach, Read};
-use crate::access::Privilege::*;
-use crate::api::{audit, catalogs, insight, metalakes, objects, principals, roles, tokens};
-use crate::console;
+use crate::api::{audit, catalogs, insight, metalakes, objects, principals, roles, tasks, tokens};
+use crate::reply::Reply;
+use crate::request::Request;
+use crate::request::rules::*;
 use crate::rest::{commit, create, load, namespaces, oauth, relations};
-use crate::store::Kind::{Group, Schema, Table, User, View};
+use crate::{console, status};
 
-pub(super) struct Route {
-    pub(super) method: &'static str,
-    pub(super) path: &'static str,
-    pub(super) rule: Rule,
-    pub(super) handler: for<'a> fn(&'a Call) -> BoxFuture<'a, Reply>,
+pub(crate) struct Route {
+    pub(crate) method: &'static str,
+    pub(crate) path: &'static str,
+    /// Its deadline, in request timeouts.
+    pub(crate) patience: u32,
+    pub(crate) handler: for<'a> fn(&'a Request) -> BoxFuture<'a, Reply>,
+    #[cfg(test)]
+    rule: &'static str,
 }
 
 macro_rules! routes {
-    ($($base:literal { $($method:ident $path:literal $rule:expr => $handler:path;)+ })+) => {
+    ($($base:literal {$(
+        $method:ident $path:literal $rule:expr => $module:ident::$handler:ident
+        $([$kind:expr])? $(($($name:ident),+))? $(* $patience:literal)?;
+    )+})+) => {
         &[$($(Route {
             method: stringify!($method),
             path: concat!($base, $path),
-            rule: $rule,
-            handler: |call| Box::pin($handler(call)),
+            patience: 1 $(+ $patience - 1)?,
+            handler: |request| Box::pin(async move {
+                const _: () = {
+                    assert!(has_names(concat!($base, $path), names_of(&$rule)));
+                    assert!(has_names(concat!($base, $path), &[$($(stringify!($name)),+)?]));
+                };
+                let call = $rule.enforce(request).await?;
+                $module::$handler(call $(, $kind)? $($(, request.param(stringify!($name))?)+)?).await
+            }),
+            #[cfg(test)]
+            rule: stringify!($rule),
         },)+)+]
     };
 }
 
-pub(super) static ROUTES: &[Route] = routes! {
+pub(crate) static ROUTES: &[Route] = routes! {
     "" {
-        GET    "/"                          Public                         => console::page;
-        GET    "/console/{folder}/{file}"   Public                         => console::file;
-        GET    "/iceberg/health/live"       Public                         => status::live;
-        GET    "/iceberg/health/ready"      Public                         => status::ready;
-        POST   "/iceberg/v1/oauth/tokens"   Public                         => oauth::tokens;
-        GET    "/iceberg/v1/config"         InCatalog(Reach)               => load::config;
-        GET    "/metrics"                   SignedIn                       => status::metrics;
-        GET    "/api/version"               SignedIn                       => status::version;
-        GET    "/api/authn/me"              SignedIn                       => status::me;
-        GET    "/api/metalakes"             SignedIn                       => metalakes::list;
-        POST   "/api/metalakes"             Admin                          => metalakes::create;
+        GET    "/"                            Public                          => console::page;
+        GET    "/console/{folder}/{file}"     Public                          => console::file(folder, file);
+        GET    "/iceberg/health/live"         Public                          => status::live;
+        GET    "/iceberg/health/ready"        Public                          => status::ready;
+        POST   "/iceberg/v1/oauth/tokens"     Public                          => oauth::tokens;
+        GET    "/iceberg/v1/config"           InCatalog(Reach)                => load::config;
+        GET    "/metrics"                     LastKnown                       => status::metrics;
+        GET    "/api/version"                 SignedIn                        => status::version;
+        GET    "/api/authn/me"                SignedIn                        => status::me;
+        GET    "/api/metalakes"               SignedIn                        => metalakes::list;
+        POST   "/api/metalakes"               Admin                           => metalakes::create;
     }
     "/iceberg/v1/{prefix}" {
-        GET    "/namespaces"                InCatalog(Reach)               => namespaces::list;
-        POST   "/namespaces"                ByName(Schema, Hold(CreateSchema)) => namespaces::create;
-        POST   "/tables/rename"             ByName(Table, Modify)          => relations::rename;
-        POST   "/views/rename"              ByName(View, Modify)           => relations::rename;
-        POST   "/transactions/commit"       ByName(Table, Modify)          => commit::transaction;
+        GET    "/namespaces"                  InCatalog(Reach)                => namespaces::list;
+        POST   "/namespaces"                  InCatalog(Reach)                => namespaces::create;
+        POST   "/tables/rename"               InCatalog(Reach)                => relations::rename[Table];
+        POST   "/views/rename"                InCatalog(Reach)                => relations::rename[View];
+        POST   "/transactions/commit"         InCatalog(Reach)                => commit::transaction;
     }
     "/iceberg/v1/{prefix}/namespaces/{namespace}" {
-        GET    ""                           OnNamespace(Reach)             => namespaces::load;
-        HEAD   ""                           OnNamespace(Reach)             => relations::exists;
-        DELETE ""                           OnNamespace(Own)               => namespaces::drop;
-        POST   "/properties"                OnNamespace(Own)               => namespaces::update;
-        GET    "/tables"                    InNamespace(Table, Reach)      => relations::list;
-        POST   "/tables"                    InNamespace(Table, Hold(CreateTable)) => create::table;
-        POST   "/register"                  InNamespace(Table, Hold(CreateTable)) => create::register;
-        GET    "/tables/{table}"            OnRelation(Table, Read)        => load::table;
-        HEAD   "/tables/{table}"            OnRelation(Table, Read)        => relations::exists;
-        POST   "/tables/{table}"            ByName(Table, Modify)          => commit::table;
-        DELETE "/tables/{table}"            OnRelation(Table, Own)         => relations::drop;
-        POST   "/tables/{table}/unregister" OnRelation(Table, Own)         => relations::unregister;
-        GET    "/tables/{table}/credentials" ByName(Table, Read)           => load::credentials;
-        POST   "/tables/{table}/metrics"    OnRelation(Table, Read)        => relations::report_metrics;
-        GET    "/views"                     InNamespace(View, Reach)       => relations::list;
-        POST   "/views"                     InNamespace(View, Hold(CreateView)) => create::view;
-        POST   "/register-view"             InNamespace(View, Hold(CreateView)) => create::register;
-        GET    "/views/{view}"              OnRelation(View, Read)         => load::view;
-        HEAD   "/views/{view}"              OnRelation(View, Read)         => relations::exists;
-        POST   "/views/{view}"              OnRelation(View, Modify)       => commit::view;
-        DELETE "/views/{view}"              OnRelation(View, Own)          => relations::drop;
+        GET    ""                             InNamespace(Reach)              => namespaces::load;
+        HEAD   ""                             InNamespace(Reach)              => namespaces::exists;
+        DELETE ""                             InNamespace(Own)                => namespaces::drop;
+        POST   "/properties"                  InNamespace(Own)                => namespaces::update;
+        GET    "/tables"                      InNamespace(Reach)              => relations::list[Table];
+        POST   "/tables"                      InNamespace(Hold(CreateTable))  => create::table;
+        POST   "/register"                    InNamespace(Hold(CreateTable))  => create::register[Table];
+        GET    "/tables/{table}"              OnTable(Read)                   => load::table;
+        HEAD   "/tables/{table}"              OnTable(Read)                   => relations::exists;
+        POST   "/tables/{table}"              ByTableName                     => commit::table;
+        DELETE "/tables/{table}"              OnTable(Own)                    => relations::drop;
+        POST   "/tables/{table}/unregister"   OnTable(Own)                    => relations::unregister;
+        GET    "/tables/{table}/credentials"  ByTableName                     => load::credentials;
+        POST   "/tables/{table}/metrics"      OnTable(Read)                   => relations::report_metrics;
+        GET    "/views"                       InNamespace(Reach)              => relations::list[View];
+        POST   "/views"                       InNamespace(Hold(CreateView))   => create::view;
+        POST   "/register-view"               InNamespace(Hold(CreateView))   => create::register[View];
+        GET    "/views/{view}"                OnView(Read)                    => load::view;
+        HEAD   "/views/{view}"                OnView(Read)                    => relations::exists;
+        POST   "/views/{view}"                OnView(Modify)                  => commit::view;
+        DELETE "/views/{view}"                OnView(Own)                     => relations::drop;
     }
     "/api/metalakes/{metalake}" {
-        GET    ""                           OnMetalake(Reach)              => metalakes::load;
-        PUT    ""                           InMetalake(Own)                => metalakes::alter;
-        PATCH  ""                           OnMetalake(Own)                => objects::set_in_use;
-        DELETE ""                           OnMetalake(Own)                => metalakes::drop;
-        GET    "/audit"                     InMetalake(Own)                => audit::list;
+        GET    ""                             OnMetalake(Reach)               => metalakes::load;
+        PUT    ""                             InMetalake(Own)                 => metalakes::alter;
+        PATCH  ""                             OnMetalake(Own)                 => objects::set_in_use;
+        DELETE ""                             IfThere(Metalake, OnMetalake(Own)) => metalakes::drop;
+        GET    "/audit"                       InMetalake(Own)                 => audit::list;
 
-        GET    "/catalogs"                  InMetalake(Reach)              => catalogs::list;
-        POST   "/catalogs"                  InMetalake(Hold(CreateCatalog)) => catalogs::create;
-        POST   "/catalogs/testConnection"   InMetalake(Hold(CreateCatalog)) => insight::test_new;
-        GET    "/catalogs/{catalog}"        OnCatalog(Reach)               => catalogs::load;
-        PUT    "/catalogs/{catalog}"        InCatalog(Own)                 => catalogs::alter;
-        PATCH  "/catalogs/{catalog}"        OnCatalog(Own)                 => objects::set_in_use;
-        DELETE "/catalogs/{catalog}"        OnCatalog(Own)                 => catalogs::drop;
-        POST   "/catalogs/{catalog}/testConnection" InCatalog(Own)         => insight::test_stored;
-        POST   "/catalogs/{catalog}/storageCheck" InCatalog(Own)           => insight::check_storage;
-        GET    "/catalogs/{catalog}/policies" InCatalog(Reach)             => insight::policies;
+        GET    "/catalogs"                    InMetalake(Reach)               => catalogs::list;
+        POST   "/catalogs"                    InMetalake(Hold(CreateCatalog)) => catalogs::create;
+        POST   "/catalogs/testConnection"     InMetalake(Hold(CreateCatalog)) => insight::test_new;
+        GET    "/catalogs/{catalog}"          OnCatalog(Reach)                => catalogs::load;
+        PUT    "/catalogs/{catalog}"          OnSettings(Own)                 => catalogs::alter;
+        PATCH  "/catalogs/{catalog}"          OnCatalog(Own)                  => objects::set_in_use;
+        DELETE "/catalogs/{catalog}"          IfThere(Catalog, OnCatalog(Own)) => catalogs::drop;
+        POST   "/catalogs/{catalog}/testConnection" OnSettings(Own)           => insight::test_stored;
+        POST   "/catalogs/{catalog}/storageCheck" InCatalog(Own)              => insight::check_storage * 20;
+        GET    "/catalogs/{catalog}/policies" InCatalog(Reach)                => insight::policies;
+        GET    "/catalogs/{catalog}/tasks"    OnCatalog(Own)                  => tasks::list;
 
-        GET    "/users"                     Principals(User, Reach)        => principals::list;
-        POST   "/users"                     Principals(User, Hold(ManageUsers)) => principals::add;
-        GET    "/users/{user}"              Principals(User, Reach)        => principals::load;
-        DELETE "/users/{user}"              Principals(User, Hold(ManageUsers)) => principals::remove;
-        POST   "/users/{user}/tokens"       SelfOr(None)                   => tokens::issue;
-        GET    "/users/{user}/tokens"       SelfOr(Some(ManageUsers))      => tokens::list;
-        DELETE "/users/{user}/tokens/{token}" SelfOr(Some(ManageUsers))    => tokens::revoke;
-        GET    "/groups"                    Principals(Group, Reach)       => principals::list;
-        POST   "/groups"                    Principals(Group, Hold(ManageGroups)) => principals::add;
-        GET    "/groups/{group}"            Principals(Group, Reach)       => principals::load;
-        DELETE "/groups/{group}"            Principals(Group, Hold(ManageGroups)) => principals::remove;
-        PUT    "/groups/{group}/users/{user}" Principals(Group, Hold(ManageGrants)) => principals::join;
-        DELETE "/groups/{group}/users/{user}" Principals(Group, Hold(ManageGrants)) => principals::leave;
+        GET    "/users"                       InMetalake(Reach)               => principals::list[User];
+        POST   "/users"                       InMetalake(Hold(ManageUsers))   => principals::add[User];
+        GET    "/users/{user}"                InMetalake(Reach)               => principals::load[User](user);
+        DELETE "/users/{user}"                InMetalake(Hold(ManageUsers))   => principals::remove[User](user);
+        POST   "/users/{user}/tokens"         SelfOr(None)                    => tokens::issue(user);
+        GET    "/users/{user}/tokens"         SelfOr(Some(ManageUsers))       => tokens::list(user);
+        DELETE "/users/{user}/tokens/{token}" SelfOr(Some(ManageUsers))       => tokens::revoke(user, token);
+        GET    "/groups"                      InMetalake(Reach)               => principals::list[Group];
+        POST   "/groups"                      InMetalake(Hold(ManageGroups))  => principals::add[Group];
+        GET    "/groups/{group}"              InMetalake(Reach)               => principals::load[Group](group);
+        DELETE "/groups/{group}"              InMetalake(Hold(ManageGroups))  => principals::remove[Group](group);
+        PUT    "/groups/{group}/users/{user}" InMetalake(Hold(ManageGrants))  => principals::join(group, user);
+        DELETE "/groups/{group}/users/{user}" InMetalake(Hold(ManageGrants))  => principals::leave(group, user);
 
-        GET    "/roles"                     InMetalake(Reach)              => roles::list;
-        POST   "/roles"                     InMetalake(Hold(CreateRole))   => roles::create;
-        GET    "/roles/{role}"              OnRole(Reach)                  => roles::load;
-        DELETE "/roles/{role}"              OnRole(Own)                    => roles::delete;
-        GET    "/owners/{type}/{object}"    OnObject(Read)                 => objects::owner;
-        PUT    "/owners/{type}/{object}"    OnObject(Own)                  => objects::set_owner;
-        GET    "/objects/{type}/{object}/roles" OnObject(Hold(ManageGrants)) => objects::roles;
-        GET    "/objects/{type}/{object}/access" OnObject(Read)            => insight::access;
+        GET    "/roles"                       InMetalake(Reach)               => roles::list;
+        POST   "/roles"                       InMetalake(Hold(CreateRole))    => roles::create;
+        GET    "/roles/{role}"                OnRole(Read)                    => roles::load;
+        DELETE "/roles/{role}"                IfThere(Role, OnRole(Own))      => roles::delete;
+        GET    "/owners/{type}/{object}"      OnObject(Read)                  => objects::owner;
+        PUT    "/owners/{type}/{object}"      OnObject(Own)                   => objects::set_owner;
+        GET    "/objects/{type}/{object}/roles" OnObject(Hold(ManageGrants))  => objects::roles;
+        GET    "/objects/{type}/{object}/access" OnTableObject(Read)          => insight::access;
+        PUT    "/objects/{type}/{object}/readOnlyLocations" OnTableObject(Own) => objects::set_read_only;
     }
     "/api/metalakes/{metalake}/permissions" {
-        PUT    "/users/{user}/grant"        Principals(User, Hold(ManageGrants)) => principals::grant;
-        PUT    "/users/{user}/revoke"       Principals(User, Hold(ManageGrants)) => principals::revoke;
-        PUT    "/groups/{group}/grant"      Principals(Group, Hold(ManageGrants)) => principals::grant;
-        PUT    "/groups/{group}/revoke"     Principals(Group, Hold(ManageGrants)) => principals::revoke;
-        PUT    "/roles/{role}"              InMetalake(Hold(ManageGrants)) => roles::replace;
-        PUT    "/roles/{role}/{type}/{object}/grant" OnObject(Hold(ManageGrants)) => roles::grant;
-        PUT    "/roles/{role}/{type}/{object}/revoke" OnObject(Hold(ManageGrants)) => roles::revoke;
+        PUT    "/users/{user}/grant"          InMetalake(Hold(ManageGrants))  => principals::grant[User](user);
+        PUT    "/users/{user}/revoke"         InMetalake(Hold(ManageGrants))  => principals::revoke[User](user);
+        PUT    "/groups/{group}/grant"        InMetalake(Hold(ManageGrants))  => principals::grant[Group](group);
+        PUT    "/groups/{group}/revoke"       InMetalake(Hold(ManageGrants))  => principals::revoke[Group](group);
+        PUT    "/roles/{role}"                InMetalake(Hold(ManageGrants))  => roles::replace(role);
+        PUT    "/roles/{role}/{type}/{object}/grant" OnName(Hold(ManageGrants)) => roles::grant(role);
+        PUT    "/roles/{role}/{type}/{object}/revoke" OnName(Hold(ManageGrants)) => roles::revoke(role);
     }
 };
+
+const fn names_of<'a, R: Rule<'a>>(_: &R) -> &'static [&'static str] {
+    R::NAMES
+}
+
+/// Whether `path` has a `{name}` for each of `names`.
+const fn has_names(path: &str, names: &[&str]) -> bool {
+    let [name, others @ ..] = names else { return true };
+    let mut rest = path.as_bytes();
+    while let [first, after @ ..] = rest {
+        if let (b'{', Some((inside, [b'}', ..]))) = (*first, after.split_at_checked(name.len()))
+            && inside.eq_ignore_ascii_case(name.as_bytes())
+        {
+            return has_names(path, others);
+        }
+        rest = after;
+    }
+    false
+}
 
 /// The routes as `/v1/config` lists them.
 pub(crate) fn iceberg_endpoints() -> Vec<String> {
@@ -140,7 +180,7 @@ mod tests {
 
     #[test]
     fn only_these_routes_need_no_token() {
-        let public = ROUTES.iter().filter(|route| route.rule == Public).map(|route| route.path);
+        let public = ROUTES.iter().filter(|route| route.rule == "Public").map(|route| route.path);
         let expected = [
             "/",
             "/console/{folder}/{file}",
@@ -155,7 +195,13 @@ mod tests {
     fn a_route_about_a_metalake_or_a_catalog_checks_the_caller_there() {
         let is_about_one = |path: &str| path.contains('{') && !path.starts_with("/console/");
         for Route { path, rule, .. } in ROUTES.iter().filter(|route| is_about_one(route.path)) {
-            assert!(!matches!(rule, Public | SignedIn | Admin), "{path}");
+            assert!(!matches!(*rule, "Public" | "SignedIn" | "LastKnown" | "Admin"), "{path}");
         }
+    }
+
+    #[test]
+    fn a_path_has_only_the_names_in_its_braces() {
+        assert!(has_names("/users/{user}/tokens/{token}", &["token", "user"]));
+        assert!(!has_names("/user/{users}/{token}", &["token", "user"]));
     }
 }

@@ -5,17 +5,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use dp_catalog_core::{Service, worker};
+use dp_catalog_store::stamps::now_ms;
+use dp_catalog_store::tasks;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use crate::ServeOptions;
+use crate::options::ServeOptions;
 use crate::app::App;
 use crate::http::{self, Tls};
+use crate::routes;
 
 /// Kubernetes allows 30 seconds by default.
 const SHUTDOWN_WAIT: Duration = Duration::from_secs(25);
 const AUDIT_BATCH_TIME: Duration = Duration::from_secs(5);
-const AUDIT_TRIM_TIME: Duration = Duration::from_secs(3600);
+const TRIM_TIME: Duration = Duration::from_secs(3600);
+const ENDED_TASKS_KEPT_MS: i64 = 7 * 24 * 3600 * 1000;
 
 /// A catalog that has opened its database and its port.
 pub struct Server {
@@ -42,7 +47,7 @@ impl Server {
             listener.with_context(|| format!("cannot listen on {address}; set --listen"))?;
         let scheme = if tls.is_some() { "https" } else { "http" };
         Ok(Self {
-            app: Arc::new(App::start(&options).await?),
+            app: Arc::new(App::start(&options, routes::iceberg_endpoints()).await?),
             url: format!("{scheme}://{}", listener.local_addr()?),
             listener,
             tls: tls.map(Arc::new),
@@ -68,36 +73,42 @@ impl Server {
         )
     }
 
-    /// Serves until `stop`, then finishes the requests under way and writes out the audit log.
+    /// Serves until `stop`, then finishes the requests under way, hands its background tasks to
+    /// other replicas, and writes out the audit log.
     pub async fn serve_until(self, stop: impl Future<Output = ()>) -> Result<()> {
         let (app, stopping) = (&self.app, CancellationToken::new());
+        let service = &app.service;
+        service.under_way.spawn(worker::run(Arc::clone(service), stopping.clone()));
         let keeper =
-            tokio::spawn(keep_audit_log(Arc::clone(app), self.audit_days, stopping.clone()));
+            tokio::spawn(keep_records(Arc::clone(service), self.audit_days, stopping.clone()));
         tokio::select! {
             () = http::accept(self.listener, self.tls, app, &stopping) => {}
             () = stop => {}
         }
         tracing::info!("stopping");
         stopping.cancel();
-        app.tasks.close();
-        if tokio::time::timeout(SHUTDOWN_WAIT, app.tasks.wait()).await.is_err() {
+        service.under_way.close();
+        if tokio::time::timeout(SHUTDOWN_WAIT, service.under_way.wait()).await.is_err() {
             tracing::warn!("requests that were still under way are cut off");
         }
         keeper.await?;
-        app.audit.flush().await.context("the last audit records are lost")?;
-        let _ = tokio::time::timeout(Duration::from_secs(2), app.store.db.close()).await;
+        service.audit.flush().await.context("the last audit records are lost")?;
+        let _ = tokio::time::timeout(Duration::from_secs(2), service.store.db.close()).await;
         Ok(())
     }
 }
 
-async fn keep_audit_log(app: Arc<App>, days: u32, stopping: CancellationToken) {
-    let [mut batches, mut trims] = [AUDIT_BATCH_TIME, AUDIT_TRIM_TIME].map(tokio::time::interval);
+async fn keep_records(service: Arc<Service>, days: u32, stopping: CancellationToken) {
+    let [mut batches, mut trims] = [AUDIT_BATCH_TIME, TRIM_TIME].map(tokio::time::interval);
     let kept = Duration::from_secs(u64::from(days) * 24 * 3600);
     loop {
         let outcome = tokio::select! {
             () = stopping.cancelled() => return,
-            _ = batches.tick() => app.audit.flush().await,
-            _ = trims.tick(), if days > 0 => app.audit.forget_older_than(kept).await,
+            _ = batches.tick() => service.audit.flush().await,
+            _ = trims.tick() => {
+                let tasks = tasks::forget_ended_before(&service.store.db, now_ms() - ENDED_TASKS_KEPT_MS).await;
+                if days > 0 { service.audit.forget_older_than(kept).await.and(tasks) } else { tasks }
+            }
         };
         if let Err(error) = outcome {
             tracing::warn!("the audit log is behind: {error}");

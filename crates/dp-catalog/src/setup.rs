@@ -12,9 +12,9 @@ use dp_security::{
 };
 use etcetera::BaseStrategy;
 
-use crate::ServeOptions;
-use crate::db::{Db, PostgresUrl, RotatingPool};
-use crate::secrets::{ServerKey, random_secret};
+use crate::options::ServeOptions;
+use dp_catalog_store::db::{Db, PostgresUrl, RotatingPool};
+use dp_catalog_store::secrets::{ServerKey, random_secret};
 
 const DATABASE_FILE: &str = "catalog.db";
 

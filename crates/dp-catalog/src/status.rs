@@ -2,38 +2,40 @@
 
 use serde_json::json;
 
-use super::{Call, Reply, reply};
-use crate::error::Fault;
+use crate::metrics;
+use crate::reply::{self, Reply};
+use crate::request::{Caller, Request};
+use dp_catalog_store::error::Fault;
 
 /// Gravitino's clients refuse a server that is older than they are.
 const API_LEVEL: &str = "1.3.0";
 
-pub(super) async fn live(_: &Call) -> Reply {
+pub(crate) async fn live(_: &Request) -> Reply {
     reply::json(&json!({"code": 0, "status": "up"}))
 }
 
-pub(super) async fn ready(call: &Call) -> Reply {
+pub(crate) async fn ready(call: &Request) -> Reply {
     // Anybody may ask, so the cause goes to the log alone.
-    if let Err(error) = call.app.store.revision().await {
+    if let Err(error) = call.service().cache.catch_up().await {
         tracing::warn!("not ready: {error}");
         return Err(Fault::Unavailable.because("the server's database does not answer"));
     }
     live(call).await
 }
 
-pub(super) async fn metrics(call: &Call) -> Reply {
-    Ok(reply::text(call.app.metrics.render()))
+pub(crate) async fn metrics(call: Caller<'_>) -> Reply {
+    Ok(reply::typed(metrics::CONTENT_TYPE, call.app.metrics.render()?.into()))
 }
 
-pub(super) async fn version(_: &Call) -> Reply {
+pub(crate) async fn version(_: Caller<'_>) -> Reply {
     let own = env!("CARGO_PKG_VERSION");
     // Those clients also insist on the last two.
     let version = json!({"version": API_LEVEL, "compileDate": "unknown", "gitCommit": format!("dp-catalog {own}")});
     reply::json(&json!({"code": 0, "version": version, "serverVersion": own}))
 }
 
-pub(super) async fn me(call: &Call) -> Reply {
-    let identity = call.identity()?;
+pub(crate) async fn me(call: Caller<'_>) -> Reply {
+    let identity = &call.identity;
     reply::json(
         &json!({"code": 0, "principal": identity.name(), "serviceAdmin": identity.is_admin()}),
     )

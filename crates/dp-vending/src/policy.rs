@@ -22,11 +22,28 @@ impl Role {
         locations: &[Location],
         access: Access,
     ) -> Result<String, VendingError> {
-        let folders = outermost_folders(locations)?;
-        let objects: Vec<_> = (folders.iter())
-            .flat_map(|(bucket, keys)| keys.iter().map(|key| self.objects_arn(bucket, key)))
-            .collect();
-        let mut statements = vec![allow(&object_actions(access), objects)];
+        self.session_policy_with_read_only(locations, access, &[])
+    }
+
+    /// As [`Self::session_policy`], with further folders that may only be read and listed.
+    pub fn session_policy_with_read_only(
+        &self,
+        locations: &[Location],
+        access: Access,
+        read_only: &[Location],
+    ) -> Result<String, VendingError> {
+        let on_objects = |locations, access| {
+            let objects: Vec<_> = (outermost_folders(locations)?.iter())
+                .flat_map(|(bucket, keys)| keys.iter().map(|key| self.objects_arn(bucket, key)))
+                .collect();
+            Ok::<_, VendingError>(allow(&object_actions(access), objects))
+        };
+        let mut statements = vec![on_objects(locations, access)?];
+        if !read_only.is_empty() {
+            statements.push(on_objects(read_only, Access::Read)?);
+        }
+        let listed = [locations, read_only].concat();
+        let folders = outermost_folders(&listed)?;
         for (bucket, keys) in &folders {
             // A bare `P` as the prefix would also list the sibling `Px`.
             let prefixes: Vec<_> = keys.iter().map(|key| format!("{key}/*")).collect();

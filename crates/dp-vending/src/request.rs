@@ -32,6 +32,7 @@ pub struct VendRequest {
     pub(crate) user: String,
     pub(crate) access: Access,
     pub(crate) locations: Vec<Location>,
+    pub(crate) read_only: Vec<Location>,
     pub(crate) entered_the_key: bool,
 }
 
@@ -45,7 +46,16 @@ impl VendRequest {
         let mut locations: Vec<_> = locations.into_iter().collect();
         locations.sort();
         locations.dedup();
-        Self { user: user.into(), access, locations, entered_the_key: false }
+        Self { user: user.into(), access, locations, read_only: Vec::new(), entered_the_key: false }
+    }
+
+    /// Adds folders that the credentials read and list, and never write, whatever the access.
+    #[must_use]
+    pub fn with_read_only(mut self, folders: impl IntoIterator<Item = Location>) -> Self {
+        self.read_only.extend(folders);
+        self.read_only.sort();
+        self.read_only.dedup();
+        self
     }
 
     /// Says whether this user is the catalog's owner who entered its access key. A catalog with
@@ -58,9 +68,10 @@ impl VendRequest {
 
     /// Stands for this request to this version of a catalog, and for no other.
     pub(crate) fn digest(&self, catalog_version: &str) -> [u8; 32] {
-        let Self { user, access, locations, entered_the_key } = self;
+        let Self { user, access, locations, read_only, entered_the_key } = self;
         let mut digest = Sha256::new_with_prefix([*access as u8, u8::from(*entered_the_key)]);
-        let locations = locations.iter().map(Location::as_str);
+        digest.update(locations.len().to_le_bytes());
+        let locations = locations.iter().chain(read_only).map(Location::as_str);
         for text in [catalog_version, user].into_iter().chain(locations) {
             digest.update(text.len().to_le_bytes());
             digest.update(text);

@@ -2,61 +2,97 @@
 
 use std::sync::Arc;
 
-use crate::error::Result;
-use crate::known::Known;
-use crate::names::{Ident, Namespace};
-use crate::store::{Entity, Kind};
+use dp_catalog_store::error::Result;
+use dp_catalog_store::grants::{Grants, Name};
+use dp_catalog_store::names::{Ident, Namespace};
+use dp_catalog_store::{Entity, Kind, Scope};
+
+use crate::cache::{Securable, StateCache};
+
 
 #[derive(Debug, Clone)]
-pub(crate) struct Link {
-    pub(crate) kind: Kind,
-    pub(crate) full_name: Arc<str>,
+pub struct Link {
+    pub kind: Kind,
+    pub full_name: Arc<str>,
     /// A namespace that another writer made has none until something is granted on it.
-    pub(crate) entity: Option<Arc<Entity>>,
+    pub entity: Option<Arc<Entity>>,
+    pub grants: Arc<Grants>,
 }
 
 /// A metalake, then as far as it goes a catalog, each level of a namespace, and a table or view.
 #[derive(Debug, Clone)]
-pub(crate) struct Chain {
-    pub(crate) metalake: Arc<Entity>,
+pub struct Chain {
+    pub metalake: Arc<Entity>,
     pub(super) links: Vec<Link>,
 }
 
 impl Chain {
-    pub(crate) fn of(metalake: Arc<Entity>) -> Self {
-        Self { metalake: Arc::clone(&metalake), links: Vec::new() }.with(metalake)
+    /// The metalake of this name, if there is one.
+    pub async fn to_metalake(cache: &StateCache, name: &str) -> Result<Option<Self>> {
+        let Securable { entity, grants } = cache.securable(None, Kind::Metalake, name).await?;
+        Ok(entity.map(|metalake| {
+            let entity = Some(Arc::clone(&metalake));
+            let link = Link { kind: Kind::Metalake, full_name: name.into(), entity, grants };
+            Self { metalake, links: vec![link] }
+        }))
     }
 
-    /// Adds a catalog or a role.
-    pub(crate) fn with(&self, entity: Arc<Entity>) -> Self {
-        self.then(Link {
-            kind: entity.kind,
-            full_name: entity.name[..].into(),
-            entity: Some(entity),
-        })
+    /// This chain's metalake, then the catalog or role of this name, if there is one.
+    pub async fn to_child(&self, cache: &StateCache, kind: Kind, name: &str) -> Result<Option<(Self, Arc<Entity>)>> {
+        let Securable { entity, grants } = cache.securable(Some(&self.metalake), kind, name).await?;
+        Ok(entity.map(|entity| {
+            let mut chain = self.up_to(Kind::Metalake);
+            let link = Link { kind, full_name: name.into(), entity: Some(Arc::clone(&entity)), grants };
+            chain.links.push(link);
+            (chain, entity)
+        }))
+    }
+
+    /// This chain's metalake, then `entity` without its grants. That is enough for a role, which
+    /// takes none, and to tell who owns a catalog.
+    pub fn to_ungranted(&self, entity: Arc<Entity>) -> Self {
+        let (kind, full_name) = (entity.kind, entity.name[..].into());
+        let link = Link { kind, full_name, entity: Some(entity), grants: Arc::default() };
+        self.up_to(Kind::Metalake).then(link)
     }
 
     /// This chain's catalog, then `namespace`.
-    pub(crate) async fn to_namespace(&self, known: &Known, namespace: &Namespace) -> Result<Self> {
+    pub async fn to_namespace(&self, cache: &StateCache, namespace: &Namespace) -> Result<Self> {
         let mut chain = self.up_to(Kind::Catalog);
         let catalog = chain.last().clone();
         for level in namespace.lineage() {
-            let entity =
-                known.entity(catalog.entity.as_deref(), Kind::Schema, level.as_str()).await?;
+            let Securable { entity, grants } =
+                cache.securable(catalog.entity.as_deref(), Kind::Schema, level.as_str()).await?;
             let full_name = format!("{}.{level}", catalog.full_name).into();
-            chain.links.push(Link { kind: Kind::Schema, full_name, entity });
+            chain.links.push(Link { kind: Kind::Schema, full_name, entity, grants });
         }
         Ok(chain)
     }
 
-    pub(crate) fn with_relation(
-        &self,
-        kind: Kind,
-        ident: &Ident,
-        entity: Option<Arc<Entity>>,
-    ) -> Self {
+    pub fn with_relation(&self, kind: Kind, ident: &Ident, securable: Securable) -> Self {
         let catalog = self.catalog().map_or("", |catalog| &catalog.name);
-        self.then(Link { kind, full_name: ident.full_name(catalog).into(), entity })
+        let Securable { entity, grants } = securable;
+        self.then(Link { kind, full_name: ident.full_name(catalog).into(), entity, grants })
+    }
+
+    /// What a change to the object at the end locks.
+    pub fn scope(&self) -> Scope<'_> {
+        self.catalog().map_or(Scope::Metalake(&self.metalake.id), |catalog| Scope::Catalog(&catalog.id))
+    }
+
+    /// Where a DENY on the object at the end also stays, if that is a namespace, table or view.
+    pub fn name(&self) -> Result<Option<Name>> {
+        let (Some(catalog), Link { kind, full_name, .. }) = (self.catalog(), self.last()) else {
+            return Ok(None);
+        };
+        let below = full_name.get(catalog.name.len() + 1..).unwrap_or_default();
+        Ok(match kind {
+            Kind::Schema => Some(Name::of_namespace(&catalog.id, below)),
+            Kind::Table | Kind::View => {
+                Some(Name::of_relation(&catalog.id, *kind, &Ident::parse_dotted(below)?))
+            }
+            _ => None,
+        })
     }
 
     fn then(&self, link: Link) -> Self {
@@ -71,15 +107,15 @@ impl Chain {
         end.map_or(&self.links, |end| &self.links[..=end])
     }
 
-    pub(crate) fn up_to(&self, kind: Kind) -> Self {
+    pub fn up_to(&self, kind: Kind) -> Self {
         Self { metalake: Arc::clone(&self.metalake), links: self.links_to(kind).to_vec() }
     }
 
-    pub(crate) fn last(&self) -> &Link {
+    pub fn last(&self) -> &Link {
         &self.links[self.links.len() - 1]
     }
 
-    pub(crate) fn catalog(&self) -> Option<&Entity> {
+    pub fn catalog(&self) -> Option<&Entity> {
         self.links.iter().find(|link| link.kind == Kind::Catalog)?.entity.as_deref()
     }
 

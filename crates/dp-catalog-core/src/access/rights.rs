@@ -1,25 +1,28 @@
 //! What one user may do in one metalake, and why.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use dp_catalog_store::audit::Event;
+use dp_catalog_store::error::{Fault, Result, fail};
+use dp_catalog_store::grants::Grant;
+use dp_catalog_store::memberships::Memberships;
+use dp_catalog_store::privilege::{Effect, Privilege};
+use dp_catalog_store::{Entity, Kind};
 use dp_vending::{Access, VendingError};
 
-use super::chain::Link;
-use super::{Chain, Effect, Privilege};
-use crate::error::{Fault, Result, fail};
-use crate::known::Known;
-use crate::store::grants::{self, Grant};
-use crate::store::{Entity, Kind};
+use super::chain::{Chain, Link};
+use crate::cache::StateCache;
+
+
 
 /// What a request needs on its object.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Need {
+pub enum Need {
     /// No more than to get there, with USE_CATALOG and USE_SCHEMA.
     Reach,
     Own,
     Hold(Privilege),
-    /// To load a table or a view.
+    /// To load a table or a view, or to see a role.
     Read,
     /// To commit to a table or a view. Views have no privilege for it, and so need ownership.
     Modify,
@@ -27,7 +30,7 @@ pub(crate) enum Need {
 
 /// Why a user holds a privilege or not.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Reason<'a> {
+pub enum Reason<'a> {
     Admin,
     Owner(&'a Link),
     Allowed { role: &'a str, on: &'a Link },
@@ -36,81 +39,88 @@ pub(crate) enum Reason<'a> {
 }
 
 impl Reason<'_> {
-    pub(crate) fn holds(self) -> bool {
+    pub fn holds(self) -> bool {
         matches!(self, Self::Admin | Self::Owner(_) | Self::Allowed { .. })
     }
 }
 
 #[derive(Debug)]
-pub(crate) struct Rights {
-    pub(crate) user: Arc<Entity>,
-    pub(crate) is_admin: bool,
-    groups: Vec<Entity>,
-    roles: Vec<Entity>,
-    /// By object id, each with the index of its role.
-    grants: HashMap<String, Vec<(usize, Grant)>>,
+pub struct Rights {
+    pub user: Arc<Entity>,
+    pub is_admin: bool,
+    group_ids: Vec<String>,
+    /// The user's own, and those of each group.
+    memberships: Vec<Arc<Memberships>>,
 }
 
 impl Rights {
-    pub(crate) fn of_admin(user: Arc<Entity>) -> Self {
-        Self { user, is_admin: true, groups: Vec::new(), roles: Vec::new(), grants: HashMap::new() }
+    pub fn of_admin(user: Arc<Entity>) -> Self {
+        Self { user, is_admin: true, group_ids: Vec::new(), memberships: Vec::new() }
     }
 
     /// `named_groups` come from a JWT, and add to the groups that the store has the user in.
-    pub(crate) async fn load(
-        known: &Known,
+    pub async fn load(
+        cache: &StateCache,
         metalake: &Entity,
         user: Arc<Entity>,
         named_groups: &[String],
-    ) -> Result<Arc<Self>> {
-        let key = (user.id.clone(), named_groups.to_vec());
-        let load = || async {
-            let sql = &mut known.reader();
-            let mut groups = grants::holders(sql, &user, Kind::Group).await?;
-            for name in named_groups {
-                let group = known.entity(Some(metalake), Kind::Group, name).await?;
-                groups.extend(group.as_deref().cloned());
-            }
-            let mut roles = grants::holders(sql, &user, Kind::Role).await?;
-            for group in &groups {
-                roles.extend(grants::holders(sql, group, Kind::Role).await?);
-            }
-            let mut grants = HashMap::<_, Vec<_>>::new();
-            for (index, role) in roles.iter().enumerate() {
-                for granted in grants::of_role(sql, role).await? {
-                    grants.entry(granted.object_id).or_default().push((index, granted.grant));
-                }
-            }
-            Ok(Arc::new(Self { user, is_admin: false, groups, roles, grants }))
-        };
-        known.rights.or_load(key, load).await
+    ) -> Result<Self> {
+        let own = cache.memberships(&user.id).await?;
+        let (mut group_ids, mut memberships) = (own.group_ids.clone(), vec![own]);
+        for name in named_groups {
+            let group = cache.entity(Some(metalake), Kind::Group, name).await?;
+            group_ids.extend(group.map(|group| group.id.clone()));
+        }
+        for id in &group_ids {
+            memberships.push(cache.memberships(id).await?);
+        }
+        Ok(Self { user, is_admin: false, group_ids, memberships })
+    }
+
+    /// The id and the name of each.
+    fn roles(&self) -> impl Iterator<Item = &(String, String)> {
+        self.memberships.iter().flat_map(|memberships| &memberships.roles)
     }
 
     /// Whether this is the user, or one of the user's groups or roles.
-    pub(crate) fn includes(&self, id: &str) -> bool {
-        self.user.id == id || self.groups.iter().chain(&self.roles).any(|holder| holder.id == id)
+    pub fn includes(&self, id: &str) -> bool {
+        let mut holders = self.group_ids.iter().chain(self.roles().map(|(id, _)| id));
+        self.user.id == id || holders.any(|holder| holder == id)
+    }
+
+    /// Whether `entity` itself is the user's, or that of a group of theirs.
+    pub fn is_owner_of(&self, entity: &Entity) -> bool {
+        entity.owner_id.as_deref().is_some_and(|owner| self.includes(owner))
+    }
+
+    /// What this user did to the object at the end of `chain`.
+    pub fn event(&self, action: &str, chain: &Chain) -> Event {
+        Event {
+            metalake_id: chain.metalake.id.clone(),
+            user: self.user.name.clone(),
+            action: action.to_owned(),
+            object: chain.last().full_name.to_string(),
+            ..Event::default()
+        }
     }
 
     fn ownership<'a>(&self, links: &'a [Link]) -> Option<Reason<'a>> {
-        let is_owned = |link: &&Link| {
-            let owner = link.entity.as_ref().and_then(|entity| entity.owner_id.as_deref());
-            owner.is_some_and(|owner| self.includes(owner))
-        };
+        let is_owned = |link: &&Link| link.entity.as_ref().is_some_and(|e| self.is_owner_of(e));
         self.is_admin
             .then_some(Reason::Admin)
             .or_else(|| links.iter().rfind(is_owned).map(Reason::Owner))
     }
 
     /// Whether the user owns the object, or one above it.
-    pub(crate) fn owns(&self, chain: &Chain) -> bool {
+    pub fn owns(&self, chain: &Chain) -> bool {
         self.ownership(&chain.links).is_some()
     }
 
-    pub(crate) fn owns_catalog(&self, chain: &Chain) -> bool {
+    pub fn owns_catalog(&self, chain: &Chain) -> bool {
         self.ownership(chain.links_to(Kind::Catalog)).is_some()
     }
 
-    pub(crate) fn reason<'a>(&'a self, privilege: Privilege, chain: &'a Chain) -> Reason<'a> {
+    pub fn reason<'a>(&'a self, privilege: Privilege, chain: &'a Chain) -> Reason<'a> {
         let links = match privilege {
             Privilege::UseCatalog => chain.links_to(Kind::Catalog),
             Privilege::UseSchema => chain.links_to(Kind::Schema),
@@ -118,9 +128,9 @@ impl Rights {
         };
         let granted = |effect| {
             links.iter().rev().find_map(|link| {
-                let grants = self.grants.get(&link.entity.as_ref()?.id)?;
-                let (role, _) = grants.iter().find(|(_, g)| *g == Grant { privilege, effect })?;
-                Some((self.roles[*role].name.as_str(), link))
+                let grant = Grant { privilege, effect };
+                let (_, role) = self.roles().find(|(id, _)| link.grants.has(id, grant))?;
+                Some((role.as_str(), link))
             })
         };
         self.ownership(links)
@@ -129,12 +139,12 @@ impl Rights {
             .unwrap_or(Reason::Lacking)
     }
 
-    pub(crate) fn holds(&self, privilege: Privilege, chain: &Chain) -> bool {
+    pub fn holds(&self, privilege: Privilege, chain: &Chain) -> bool {
         self.reason(privilege, chain).holds()
     }
 
     /// The credentials that the user gets for a table, once there.
-    pub(crate) fn access(&self, table: &Chain) -> Option<Access> {
+    pub fn access(&self, table: &Chain) -> Option<Access> {
         match self.reason(Privilege::SelectTable, table) {
             Reason::Denied { .. } => None,
             _ if self.holds(Privilege::ModifyTable, table) => Some(Access::Write),
@@ -142,12 +152,12 @@ impl Rights {
         }
     }
 
-    pub(crate) fn may(&self, need: Need, chain: &Chain) -> bool {
+    pub fn may(&self, need: Need, chain: &Chain) -> bool {
         self.require(need, chain).is_ok()
     }
 
     /// Checks the way to the object, and then `need` on it.
-    pub(crate) fn require(&self, need: Need, chain: &Chain) -> Result<()> {
+    pub fn require(&self, need: Need, chain: &Chain) -> Result<()> {
         for (kind, privilege) in
             [(Kind::Catalog, Privilege::UseCatalog), (Kind::Schema, Privilege::UseSchema)]
         {
@@ -159,8 +169,8 @@ impl Rights {
     }
 
     /// Checks `need` alone, for managing an object that the user need not be able to use.
-    pub(crate) fn require_here(&self, need: Need, chain: &Chain) -> Result<()> {
-        let (user, Link { kind, full_name, .. }) = (&self.user.name, chain.last());
+    pub fn require_here(&self, need: Need, chain: &Chain) -> Result<()> {
+        let (user, Link { kind, full_name, entity, .. }) = (&self.user.name, chain.last());
         match (need, kind) {
             (Need::Reach, _) => Ok(()),
             (Need::Hold(privilege), _) => self.require_privilege(privilege, chain),
@@ -173,6 +183,9 @@ impl Rights {
                     .require_privilege(Privilege::ModifyTable, chain)
                     .and(self.require_privilege(Privilege::SelectTable, chain)),
             },
+            (Need::Read, Kind::Role) if !entity.as_ref().is_some_and(|r| self.includes(&r.id)) => {
+                self.require_privilege(Privilege::ManageGrants, chain)
+            }
             (Need::Read, _) => Ok(()),
             _ if self.owns(chain) => Ok(()),
             _ => fail!(Forbidden, "{user} does not own the {kind} {full_name}; ask its owner"),

@@ -1,7 +1,7 @@
 //! JWTs of the issuers in the configuration file. A token never chooses its own issuer or key.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use dp_config::ConfigFile;
@@ -11,9 +11,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::{Host, Url};
 
-use crate::error::{Error, Fault, Result, fail};
-use crate::memo::lock;
-use crate::store::{ADMIN, DEFAULT_METALAKE};
+use dp_catalog_store::error::{Error, Fault, Result, fail};
+use parking_lot::Mutex;
+use dp_catalog_store::{ADMIN, DEFAULT_METALAKE};
 
 const KEYS_LIFETIME: Duration = Duration::from_secs(300);
 /// An unknown key id fetches the keys again, but no more often than this.
@@ -34,7 +34,7 @@ struct Definition {
 
 /// The user that a valid JWT stands for.
 #[derive(Clone)]
-pub(crate) struct Subject {
+pub struct Subject {
     pub(super) user: String,
     pub(super) groups: Vec<String>,
     pub(super) metalakes: Vec<String>,
@@ -55,10 +55,10 @@ struct Issuer {
 }
 
 #[derive(Default)]
-pub(crate) struct Issuers(Vec<Issuer>);
+pub struct Issuers(Vec<Issuer>);
 
 impl Issuers {
-    pub(crate) fn from_config(config: &ConfigFile) -> anyhow::Result<Self> {
+    pub fn from_config(config: &ConfigFile) -> anyhow::Result<Self> {
         let mut issuers = Vec::new();
         for table in config.tables("issuers")? {
             let definition: Definition = table.parse()?;
@@ -132,7 +132,7 @@ impl Issuer {
 
     /// Keys that were asked for at most `age` ago. While the issuer is down, its last ones serve.
     async fn keys(&self, age: Duration) -> Arc<[Jwk]> {
-        let fresh = || lock(&self.keys).clone().filter(|(_, asked)| asked.elapsed() < age);
+        let fresh = || self.keys.lock().clone().filter(|(_, asked)| asked.elapsed() < age);
         if let Some((keys, _)) = fresh() {
             return keys;
         }
@@ -142,9 +142,9 @@ impl Issuer {
         }
         let keys = self.fetch().await.unwrap_or_else(|error| {
             tracing::warn!("cannot read the keys of {}: {error}", self.definition.issuer);
-            lock(&self.keys).clone().map(|(keys, _)| keys).unwrap_or_default()
+            self.keys.lock().clone().map(|(keys, _)| keys).unwrap_or_default()
         });
-        *lock(&self.keys) = Some((Arc::clone(&keys), Instant::now()));
+        *self.keys.lock() = Some((Arc::clone(&keys), Instant::now()));
         keys
     }
 
@@ -157,7 +157,7 @@ impl Issuer {
             KeySource::File(path) => tokio::fs::read(path).await.map_err(Error::internal)?,
             KeySource::Url(url) => download(url).await?,
         };
-        let set: KeySet = crate::json::parse(&bytes)?;
+        let set: KeySet = dp_catalog_metadata::json::parse(&bytes)?;
         let keys = set.keys.into_iter().filter_map(|key| serde_json::from_value::<Jwk>(key).ok());
         // Whoever can read a shared secret can also sign with it.
         Ok(keys.filter(|key| !matches!(key.algorithm, AlgorithmParameters::OctetKey(_))).collect())

@@ -1,206 +1,175 @@
-//! Metadata files, which never change once written, and are cached by location.
+//! Reading and writing metadata files, which never change once written, and are cached by location.
 
-use std::collections::BTreeMap;
-use std::io::Read;
-use std::sync::{Arc, Mutex};
+use std::io::{Read, Write};
+use std::sync::Arc;
 
 use bytes::Bytes;
-use dp_vending::Location;
+use dp_catalog_metadata::TableMetadata;
+use dp_catalog_store::deadline;
+use dp_catalog_store::error::{Error, Fault, Result, fail};
+use dp_catalog_store::secrets::sha256_bytes;
+use flate2::Compression;
 use flate2::read::GzDecoder;
-use lru::LruCache;
-use serde::{Deserialize, Serialize};
+use flate2::write::GzEncoder;
+use quick_cache::sync::{Cache, DefaultLifecycle};
+use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 
-use super::Catalog;
-use crate::error::{Error, Fault, Result, fail};
-use crate::heavy::compute;
-use crate::json::{or_default, parse_stored};
-use crate::memo::lock;
-use crate::secrets::sha256_bytes;
-use crate::store::Kind;
+use super::file_names::is_gzipped;
+use super::metadata_file::{LARGEST_FILE, MetadataFile};
+use super::storage::Storage;
+use crate::blocking::compute;
+use crate::budget::{Account, Budget};
 
-const LARGEST_FILE: usize = 64 << 20;
 /// What a cached file costs beside its bytes.
-const ENTRY_OVERHEAD: usize = 512;
-
-const METADATA_PATH: &str = "write.metadata.path";
-/// The properties that make engines write somewhere else than in the table's location.
-const PATH_PROPERTIES: [&str; 4] =
-    ["write.data.path", METADATA_PATH, "write.object-storage.path", "write.folder-storage.path"];
-
-/// The JSON of a table or view as it is stored, and what the server itself needs of it.
-///
-/// A writer can overwrite the file, so nothing here decides what is vended or purged.
-pub(crate) struct MetadataFile {
-    pub(crate) json: Bytes,
-    pub(crate) kind: Kind,
-    /// Empty for a table of format 1 that has none.
-    pub(crate) uuid: String,
-    pub(crate) location: String,
-    paths: BTreeMap<&'static str, String>,
-    pub(crate) allows_purge: bool,
-}
-
-impl MetadataFile {
-    pub(crate) fn of(metadata: &impl Serialize) -> Result<Arc<Self>> {
-        Self::parse(serde_json::to_vec(metadata).map_err(Error::internal)?)
-    }
-
-    fn parse(json: Vec<u8>) -> Result<Arc<Self>> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "kebab-case")]
-        struct Summary {
-            table_uuid: Option<String>,
-            view_uuid: Option<String>,
-            location: String,
-            #[serde(default, deserialize_with = "or_default")]
-            properties: BTreeMap<String, String>,
-        }
-        if json.len() > LARGEST_FILE {
-            fail!(
-                BadRequest,
-                "the metadata is past the limit of {} MiB; expire snapshots",
-                LARGEST_FILE >> 20
-            );
-        }
-        // Replies embed these bytes, so they must be one object and nothing else.
-        if !str::from_utf8(&json).is_ok_and(|text| text.trim_start().starts_with('{')) {
-            fail!(BadRequest, "it is not a JSON object");
-        }
-        let Summary { table_uuid, view_uuid, location, mut properties } = parse_stored(&json)?;
-        let path = |key| Some((key, properties.remove(key)?));
-        let paths = PATH_PROPERTIES.into_iter().filter_map(path).collect();
-        Ok(Arc::new(Self {
-            // A copy, since shrinking the buffer would leave a hole beside each cached file.
-            json: Bytes::copy_from_slice(&json),
-            kind: if view_uuid.is_some() { Kind::View } else { Kind::Table },
-            uuid: view_uuid.or(table_uuid).unwrap_or_default().to_ascii_lowercase(),
-            location,
-            paths,
-            allows_purge: properties
-                .get("gc.enabled")
-                .is_none_or(|on| on.eq_ignore_ascii_case("true")),
-        }))
-    }
-
-    /// Every place where engines would write, each with the setting that names it.
-    pub(super) fn places(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let paths = self.paths.iter().map(|(key, path)| (*key, path.as_str()));
-        [("location", self.location.as_str())].into_iter().chain(paths)
-    }
-
-    /// The places that differ from those of `base`, checked.
-    pub(crate) fn locations_beyond(&self, base: Option<&Self>) -> Result<Vec<Location>> {
-        let is_new = |place: &(&str, &str)| base.is_none_or(|b| b.places().all(|p| p != *place));
-        let parse = |(key, text)| {
-            Location::parse(text).map_err(|e| Fault::Unsafe.because(format_args!("`{key}`: {e}")))
-        };
-        self.places().filter(is_new).map(parse).collect()
-    }
-
-    /// The place that holds the next metadata file, and that file's folder.
-    pub(super) fn metadata_home(&self) -> (&str, String) {
-        match self.paths.get(METADATA_PATH) {
-            Some(path) => (path, path.trim_end_matches('/').to_owned()),
-            None => (&self.location, format!("{}/metadata", self.location.trim_end_matches('/'))),
-        }
-    }
-}
+const ENTRY_OVERHEAD: u64 = 512;
+const USUAL_FILE: usize = 4096;
 
 /// The hash of a catalog version and a location, since two catalogs may mean two stores by one
 /// bucket name.
 type FileKey = [u8; 32];
 
-pub(crate) struct MetadataCache {
-    /// The files, and their weight together.
-    files: Mutex<(LruCache<FileKey, Arc<MetadataFile>>, usize)>,
-    capacity: usize,
+#[derive(Debug, Clone, Copy)]
+enum Snapshots {
+    All,
+    Named,
 }
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<FileKey, Arc<MetadataFile>> for BySize {
+    fn weight(&self, _: &FileKey, file: &Arc<MetadataFile>) -> u64 {
+        file.json.len() as u64 + ENTRY_OVERHEAD
+    }
+}
+
+pub(crate) struct MetadataCache(Cache<FileKey, Arc<MetadataFile>, BySize>);
 
 impl MetadataCache {
-    pub(crate) fn new(capacity: usize) -> Self {
-        Self { files: Mutex::new((LruCache::unbounded(), 0)), capacity }
-    }
-
-    fn put(&self, key: FileKey, file: Arc<MetadataFile>) {
-        let weight = |file: &MetadataFile| file.json.len() + ENTRY_OVERHEAD;
-        if weight(&file) > self.capacity {
-            return;
-        }
-        let (files, size) = &mut *lock(&self.files);
-        *size += weight(&file);
-        *size -= files.put(key, file).map_or(0, |replaced| weight(&replaced));
-        while *size > self.capacity
-            && let Some((_, oldest)) = files.pop_lru()
-        {
-            *size -= weight(&oldest);
-        }
-    }
-
-    fn forget(&self, key: &FileKey) {
-        let (files, size) = &mut *lock(&self.files);
-        *size -= files.pop(key).map_or(0, |file| file.json.len() + ENTRY_OVERHEAD);
+    pub(crate) fn new(bytes: usize) -> Result<Self> {
+        // One shard, since a file must fit into its shard.
+        let mut options = OptionsBuilder::new();
+        options.shards(1).estimated_items_capacity(bytes / USUAL_FILE + 1).weight_capacity(bytes as u64);
+        let (options, hasher) = (options.build().map_err(Error::internal)?, DefaultHashBuilder::default());
+        Ok(Self(Cache::with_options(options, BySize, hasher, DefaultLifecycle::default())))
     }
 }
 
-impl Catalog {
-    pub(crate) async fn file(&self, pointer: &str) -> Result<Arc<MetadataFile>> {
-        let key = self.file_key(pointer);
-        let cached = lock(&self.files.files).0.get(&key).cloned();
-        match cached {
+/// The metadata files of one version of one catalog.
+pub struct MetadataFiles {
+    pub(super) version: String,
+    pub(super) storage: Arc<Storage>,
+    pub(super) cache: Arc<MetadataCache>,
+    pub(super) budget: Arc<Budget>,
+}
+
+impl MetadataFiles {
+    pub async fn get(&self, pointer: &str) -> Result<Arc<MetadataFile>> {
+        self.cached(pointer, Snapshots::All, || self.download(pointer)).await
+    }
+
+    /// A table's metadata, without the snapshots that no branch or tag names.
+    pub async fn with_named_snapshots_only(&self, pointer: &str, account: Account<'_>) -> Result<Arc<MetadataFile>> {
+        let reduce = || async {
+            let file = self.get(pointer).await?;
+            let _lease = file.lease_to_parse(account).await?;
+            compute(file.json.len(), || {
+                MetadataFile::of(&TableMetadata::parse(&file.json)?.with_named_snapshots_only())
+            })
+        };
+        self.cached(pointer, Snapshots::Named, reduce).await
+    }
+
+    /// Callers who miss together share one `load`.
+    async fn cached<F: Future<Output = Result<Arc<MetadataFile>>>>(
+        &self,
+        pointer: &str,
+        snapshots: Snapshots,
+        load: impl FnOnce() -> F,
+    ) -> Result<Arc<MetadataFile>> {
+        let (cache, key) = (&self.cache.0, self.key(pointer, snapshots));
+        match cache.get(&key) {
             Some(file) => Ok(file),
-            None => Box::pin(self.read_file(pointer)).await,
+            // Boxed, so that a hit does not carry the state of a miss.
+            None => Box::pin(deadline::within(cache.get_or_insert_async(&key, load()))).await,
         }
     }
 
-    pub(crate) async fn read_file(&self, pointer: &str) -> Result<Arc<MetadataFile>> {
-        let bytes = self.storage.read(pointer, LARGEST_FILE).await.map_err(|e| match e.fault {
-            Fault::Absent => {
-                e.fault.because(format_args!("Failed to open input stream for file: {pointer}"))
-            }
-            _ => e,
-        })?;
-        let is_gzipped = pointer.ends_with(".gz.metadata.json") || pointer.ends_with(".gz");
-        let file =
-            if is_gzipped { compute(LARGEST_FILE, || gunzip(&bytes)) } else { Ok(bytes.into()) };
-        let file = file.and_then(MetadataFile::parse).map_err(|error| {
-            Fault::BadRequest.because(format_args!("{pointer} is not Iceberg metadata: {error}"))
-        })?;
-        self.files.put(self.file_key(pointer), Arc::clone(&file));
-        Ok(file)
+    /// What the storage has now, whatever was cached.
+    pub(crate) async fn read_afresh(&self, pointer: &str) -> Result<Arc<MetadataFile>> {
+        self.forget(pointer);
+        self.get(pointer).await
     }
 
-    pub(super) async fn write_file(&self, pointer: &str, file: &Arc<MetadataFile>) -> Result<()> {
-        let written = self.storage.write(pointer, file.json.clone()).await;
-        written.map_err(|error| match error.fault {
+    async fn download(&self, pointer: &str) -> Result<Arc<MetadataFile>> {
+        let reader = self.storage.open(pointer, LARGEST_FILE).await.map_err(|e| match e.fault {
+            Fault::Absent => e.fault.because(format_args!("Failed to open input stream for file: {pointer}")),
+            _ => e,
+        })?;
+        // The file as it arrives, and the copy that is kept.
+        let _lease = self.budget.common().lease(2 * reader.metadata().size as usize).await?;
+        let bytes = reader.bytes().await?;
+        let file = if is_gzipped(pointer) {
+            let size = unzipped_size(&bytes);
+            let _lease = self.budget.common().lease(2 * size).await?;
+            compute(size, || MetadataFile::parse(&gunzip(&bytes, size)?))
+        } else {
+            compute(bytes.len(), || MetadataFile::parse(&bytes))
+        };
+        file.map_err(|error| Fault::BadRequest.because(format_args!("{pointer} is not Iceberg metadata: {error}")))
+    }
+
+    pub(crate) async fn write(&self, pointer: &str, file: &Arc<MetadataFile>) -> Result<()> {
+        let bytes = match is_gzipped(pointer) {
+            true => compute(file.json.len(), || gzip(&file.json)).map_err(Error::internal)?,
+            false => file.json.clone(),
+        };
+        self.storage.write(pointer, bytes).await.map_err(|error| match error.fault {
             // As a 404, a missing bucket would pass for a missing table.
             Fault::Absent => Fault::Unavailable.because(error),
             _ => error,
         })?;
-        self.files.put(self.file_key(pointer), Arc::clone(file));
+        self.cache.0.insert(self.key(pointer, Snapshots::All), Arc::clone(file));
         Ok(())
     }
 
     /// Deletes a file that nothing points to. If that fails, it stays as an orphan.
-    pub(crate) async fn discard_file(&self, pointer: &str) {
-        self.forget_file(pointer);
+    pub(crate) async fn discard(&self, pointer: &str) {
+        self.forget(pointer);
         if let Err(error) = self.storage.delete(pointer).await {
             tracing::warn!("an unused metadata file stays: {error}");
         }
     }
 
-    pub(super) fn forget_file(&self, pointer: &str) {
-        self.files.forget(&self.file_key(pointer));
+    pub(crate) fn forget(&self, pointer: &str) {
+        for snapshots in [Snapshots::All, Snapshots::Named] {
+            self.cache.0.remove(&self.key(pointer, snapshots));
+        }
     }
 
-    fn file_key(&self, pointer: &str) -> FileKey {
-        sha256_bytes(&format!("{} {pointer}", self.version))
+    fn key(&self, pointer: &str, snapshots: Snapshots) -> FileKey {
+        sha256_bytes(&format!("{} {snapshots:?} {pointer}", self.version))
     }
 }
 
-fn gunzip(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut json = Vec::new();
-    let read = GzDecoder::new(bytes).take(LARGEST_FILE as u64 + 1).read_to_end(&mut json);
-    read.map(|_| json).map_err(|error| Fault::BadRequest.because(error))
+/// What a gzip file's last four bytes say, as far as the limit goes.
+fn unzipped_size(gzipped: &[u8]) -> usize {
+    gzipped.last_chunk().map_or(0, |size| u32::from_le_bytes(*size) as usize).min(LARGEST_FILE)
+}
+
+fn gunzip(gzipped: &[u8], size: usize) -> Result<Vec<u8>> {
+    let mut json = Vec::with_capacity(size + 1);
+    let read = GzDecoder::new(gzipped).take(size as u64 + 1).read_to_end(&mut json);
+    if read.map_err(|error| Fault::BadRequest.because(error))? > size {
+        fail!(BadRequest, "unzipped, it is past the limit of {} MiB or the size that it states", LARGEST_FILE >> 20);
+    }
+    Ok(json)
+}
+
+fn gzip(json: &[u8]) -> std::io::Result<Bytes> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(json)?;
+    encoder.finish().map(Bytes::from)
 }
 
 #[cfg(test)]
@@ -210,14 +179,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_cache_stays_within_its_bound_and_keeps_the_newest() {
-        let file = MetadataFile::of(&json!({"location": "x".repeat(1000)})).unwrap();
-        let cache = MetadataCache::new(3 * (file.json.len() + ENTRY_OVERHEAD));
-        for number in [1, 2, 3, 4, 4, 5] {
-            cache.put([number; 32], Arc::clone(&file));
-        }
-        let (files, size) = &*lock(&cache.files);
-        assert_eq!(files.iter().map(|(key, _)| key[0]).collect::<Vec<_>>(), [5, 4, 3]);
-        assert_eq!(*size, cache.capacity);
+    fn the_cache_stays_within_its_bound_and_takes_a_file_of_most_of_it() {
+        let file = |size| MetadataFile::of(&json!({"location": "x".repeat(size)})).unwrap();
+        let MetadataCache(cache) = MetadataCache::new(100_000).unwrap();
+        cache.insert([0; 32], file(80_000));
+        assert!(cache.contains_key(&[0; 32]));
+        (1..200).for_each(|number| cache.insert([number; 32], file(1000)));
+        assert!((50_000..=100_000).contains(&cache.weight()), "{}", cache.weight());
     }
 }

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use dp_security::{Credentials, value_refusal};
 use dp_vending::{Location, S3Settings, property};
 
-use crate::db::PostgresUrl;
-use crate::error::{Error, Fault, Result, fail};
-use crate::names::check_name;
-use crate::secrets::ServerKey;
+use super::warehouse::Warehouse;
+use dp_catalog_store::db::PostgresUrl;
+use dp_catalog_store::error::{Error, Fault, Result, fail};
+use dp_catalog_store::names::check_name;
+use dp_catalog_store::secrets::ServerKey;
 
-pub(crate) const BACKEND: &str = "catalog-backend";
+pub const BACKEND: &str = "catalog-backend";
 const BACKEND_NAME: &str = "catalog-backend-name";
 const URI: &str = "uri";
 const WAREHOUSE: &str = "warehouse";
@@ -32,7 +33,7 @@ const OWN: &[&str] = &[
     JDBC_RESOLVER,
     JDBC_INITIALIZE,
 ];
-pub(crate) const S3_KEYS: [&str; 2] = [property::ACCESS_KEY_ID, property::SECRET_ACCESS_KEY];
+pub const S3_KEYS: [&str; 2] = [property::ACCESS_KEY_ID, property::SECRET_ACCESS_KEY];
 const JDBC_KEYS: [&str; 2] = [JDBC_USER, JDBC_PASSWORD];
 
 /// Each setting that says where secrets are used, with those secrets.
@@ -61,14 +62,14 @@ fn is_shown(key: &str) -> bool {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Properties(BTreeMap<String, String>);
+pub struct Properties(BTreeMap<String, String>);
 
 impl Properties {
-    pub(crate) fn get(&self, key: &str) -> Option<&str> {
+    pub fn get(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    pub(crate) fn set(&mut self, key: String, value: String) -> Result<()> {
+    pub fn set(&mut self, key: String, value: String) -> Result<()> {
         check_name("property", &key)?;
         self.remove(&key);
         if value.len() > LONGEST_VALUE || self.0.len() >= MOST_PROPERTIES {
@@ -91,21 +92,21 @@ impl Properties {
         Ok(())
     }
 
-    pub(crate) fn remove(&mut self, key: &str) {
+    pub fn remove(&mut self, key: &str) {
         self.0.remove(key);
     }
 
-    pub(crate) fn shown(&self) -> BTreeMap<&str, &str> {
+    pub fn shown(&self) -> BTreeMap<&str, &str> {
         self.0.iter().filter(|(key, _)| is_shown(key)).map(|(k, v)| (&k[..], &v[..])).collect()
     }
 
     /// The keys whose values can be set but not read.
-    pub(crate) fn hidden_keys(&self) -> Vec<&str> {
+    pub fn hidden_keys(&self) -> Vec<&str> {
         self.0.keys().map(String::as_str).filter(|key| !is_shown(key)).collect()
     }
 
     /// Refuses a change of address that would send a stored secret somewhere new.
-    pub(crate) fn check_destinations(&self, before: &Self, given: &[String]) -> Result<()> {
+    pub fn check_destinations(&self, before: &Self, given: &[String]) -> Result<()> {
         for (address, secrets) in DESTINATIONS {
             let is_kept = |key: &&str| self.get(key).is_some() && !given.iter().any(|g| g == key);
             if self.get(address) != before.get(address) && secrets.iter().any(is_kept) {
@@ -121,16 +122,16 @@ impl Properties {
     }
 
     /// A setting that differs from `before`, and lets the catalog's access key reach further.
-    pub(crate) fn new_key_reach(&self, before: &Self) -> Option<&'static str> {
+    pub fn new_key_reach(&self, before: &Self) -> Option<&'static str> {
         let has_key = S3_KEYS.iter().any(|key| self.get(key).is_some());
         KEY_REACH.into_iter().find(|key| has_key && self.get(key) != before.get(key))
     }
 
-    pub(crate) fn seal(&self, key: &ServerKey, catalog_id: &str) -> Result<String> {
+    pub fn seal(&self, key: &ServerKey, catalog_id: &str) -> Result<String> {
         key.seal(catalog_id, serde_json::to_vec(&self.0).map_err(Error::internal)?)
     }
 
-    pub(crate) fn unseal(key: &ServerKey, catalog_id: &str, sealed: &str) -> Result<Self> {
+    pub fn unseal(key: &ServerKey, catalog_id: &str, sealed: &str) -> Result<Self> {
         let plain =
             key.open(catalog_id, sealed).and_then(|json| serde_json::from_slice(&json).ok());
         plain.map(Self).ok_or_else(|| Error::internal("a catalog's properties cannot be decrypted"))
@@ -142,25 +143,25 @@ impl Properties {
     }
 }
 
-pub(crate) enum JdbcLogin {
+pub enum JdbcLogin {
     Given(Arc<Credentials>),
     Resolver(String),
 }
 
-pub(crate) enum BackendSettings {
+pub enum BackendSettings {
     Embedded,
     Jdbc { url: PostgresUrl, login: JdbcLogin, name: String, initialize: bool },
 }
 
 /// Properties that have been checked.
-pub(crate) struct Settings {
-    pub(crate) backend: BackendSettings,
-    pub(crate) warehouse: Location,
-    pub(crate) s3: S3Settings,
+pub struct Settings {
+    pub backend: BackendSettings,
+    pub warehouse: Warehouse,
+    pub s3: S3Settings,
 }
 
 impl Settings {
-    pub(crate) fn parse(properties: &Properties) -> Result<Self> {
+    pub fn parse(properties: &Properties) -> Result<Self> {
         let kind = properties.require(BACKEND, "jdbc or embedded")?.to_ascii_lowercase();
         // Checked even where it is not used, since it is shown.
         let url = properties.get(URI).map(PostgresUrl::from_jdbc).transpose()?;
@@ -176,7 +177,8 @@ impl Settings {
         let warehouse = Location::parse(properties.require(WAREHOUSE, "s3://BUCKET/PATH")?)
             .map_err(|error| Fault::Unsafe.because(format_args!("`{WAREHOUSE}`: {error}")))?;
         let s3 = S3Settings::from_properties(&properties.0)?;
-        if warehouse.bucket().is_none() {
+        let warehouse = Warehouse::at(warehouse);
+        if let Warehouse::Local(_) = warehouse {
             if !matches!(backend, BackendSettings::Embedded) {
                 fail!(
                     Unsafe,
@@ -191,9 +193,9 @@ impl Settings {
     }
 
     /// What the catalog uses that is the server's, if anything.
-    pub(crate) fn server_resource(&self) -> Option<&'static str> {
+    pub fn server_resource(&self) -> Option<&'static str> {
         match &self.backend {
-            _ if self.warehouse.bucket().is_none() => Some("a file: warehouse"),
+            _ if matches!(self.warehouse, Warehouse::Local(_)) => Some("a file: warehouse"),
             BackendSettings::Jdbc { login: JdbcLogin::Resolver(_), .. } => {
                 Some("a resolver of the server")
             }

@@ -4,33 +4,33 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use dp_fs::{Connection, ErrorKind, FilePath, FileSystem, LocalFileSystem, Settings, WriteOptions};
+use dp_fs::{Reader, Connection, ErrorKind, FilePath, FileSystem, LocalFileSystem, Settings, WriteOptions};
 use dp_fs_s3::AmazonS3FileSystem;
 use dp_security::SharedResolver;
 use dp_vending::{Location, S3Settings};
 use tokio::sync::OnceCell;
 
-use crate::error::{Error, Fault, Result, fail};
+use super::warehouse::Warehouse;
+use dp_catalog_store::deadline;
+use dp_catalog_store::error::{Result, fail};
 
 const DELETE_BATCH: usize = 1000;
 
-pub(super) struct Storage {
+pub(crate) struct Storage {
     system: Box<dyn FileSystem>,
-    /// The warehouse, if it is a local folder.
-    local: Option<Location>,
+    warehouse: Warehouse,
     connection: OnceCell<Connection>,
 }
 
 impl Storage {
     /// Without `key`, S3 is reached with the server's own identity.
-    pub(super) fn new(warehouse: &Location, s3: &S3Settings, key: Option<&SharedResolver>) -> Self {
+    pub(crate) fn new(warehouse: &Warehouse, s3: &S3Settings, key: Option<&SharedResolver>) -> Self {
         // An engine is waiting, so these are shorter than for a transfer.
         let settings = Settings::default()
             .with_timeout(Duration::from_secs(20))
             .with_retries(3)
             .with_rotation_wait(Duration::from_secs(20));
-        let local = warehouse.bucket().is_none().then(|| warehouse.clone());
-        let system: Box<dyn FileSystem> = if local.is_some() {
+        let system: Box<dyn FileSystem> = if let Warehouse::Local(_) = warehouse {
             Box::new(LocalFileSystem::new("/").with_settings(settings))
         } else {
             let mut system =
@@ -46,7 +46,7 @@ impl Storage {
             }
             Box::new(system)
         };
-        Self { system, local, connection: OnceCell::new() }
+        Self { system, warehouse: warehouse.clone(), connection: OnceCell::new() }
     }
 
     async fn connection(&self) -> Result<&Connection> {
@@ -55,9 +55,9 @@ impl Storage {
 
     /// Takes more than a [`Location`] does in S3, since other writers chose some of the names.
     fn path(&self, location: &str) -> Result<FilePath> {
-        let path = match (&self.local, location.split_once("://")) {
-            (None, Some(("s3" | "s3a" | "s3n", path))) => path.to_owned(),
-            (Some(warehouse), _) if location.parse().is_ok_and(|l| warehouse.contains(&l)) => {
+        let path = match (&self.warehouse, location.split_once("://")) {
+            (Warehouse::S3(_), Some(("s3" | "s3a" | "s3n", path))) => path.to_owned(),
+            (Warehouse::Local(warehouse), _) if location.parse().is_ok_and(|l| warehouse.contains(&l)) => {
                 Location::parse(location)?.key().to_owned()
             }
             _ => fail!(Unsafe, "{location} is not in this catalog's storage"),
@@ -65,24 +65,29 @@ impl Storage {
         Ok(FilePath::parse(&path)?)
     }
 
-    pub(super) async fn read(&self, file: &str, limit: usize) -> Result<Bytes> {
+    pub(crate) async fn read(&self, file: &str, limit: usize) -> Result<Bytes> {
+        Ok(self.open(file, limit).await?.bytes().await?)
+    }
+
+    pub(super) async fn open(&self, file: &str, limit: usize) -> Result<Reader> {
         let reader = self.connection().await?.read(self.path(file)?).await?;
         if reader.metadata().size > limit as u64 {
             fail!(BadRequest, "{file} is larger than the limit of {} MiB", limit >> 20);
         }
-        Ok(reader.bytes().await?)
+        Ok(reader)
     }
 
-    pub(super) async fn write(&self, file: &str, bytes: Bytes) -> Result<()> {
+    pub(crate) async fn write(&self, file: &str, bytes: Bytes) -> Result<()> {
         let (connection, options) = (self.connection().await?, WriteOptions::new().durable());
-        Ok(connection.put_with(self.path(file)?, bytes, options).await.map(drop)?)
+        let put = connection.put_with(self.path(file)?, bytes, options);
+        deadline::within(async { Ok(put.await.map(drop)?) }).await
     }
 
-    pub(super) async fn delete(&self, file: &str) -> Result<()> {
+    pub(crate) async fn delete(&self, file: &str) -> Result<()> {
         Ok(self.connection().await?.delete(self.path(file)?).await?)
     }
 
-    pub(super) async fn holds_files(&self, folder: &Location) -> Result<bool> {
+    pub(crate) async fn holds_files(&self, folder: &Location) -> Result<bool> {
         let mut listing = self.connection().await?.list_recursive(self.path(folder.as_str())?);
         while let Some(entry) = listing.next_entry().await {
             match entry.map(|entry| entry.metadata.is_directory()).map_err(|e| (e.kind(), e)) {
@@ -97,7 +102,7 @@ impl Storage {
     }
 
     /// Deletes all that it can in `folder`, and then reports the first failure.
-    pub(super) async fn delete_all(&self, folder: &Location) -> Result<()> {
+    pub(crate) async fn delete_all(&self, folder: &Location) -> Result<()> {
         let (connection, top) = (self.connection().await?, self.path(folder.as_str())?);
         let mut listing = connection.list_recursive(top.clone());
         let (mut files, mut folders, mut failure) = (Vec::new(), vec![top], None);
@@ -131,15 +136,3 @@ impl Storage {
     }
 }
 
-impl From<dp_fs::Error> for Error {
-    fn from(error: dp_fs::Error) -> Self {
-        match error.kind() {
-            ErrorKind::NotFound => Fault::Absent.because(error),
-            ErrorKind::InvalidName | ErrorKind::IsADirectory | ErrorKind::NotADirectory => {
-                Fault::BadRequest.because(error)
-            }
-            ErrorKind::PermissionDenied => Fault::StorageDenied.because(error),
-            _ => Fault::Unavailable.because(format_args!("the catalog's storage failed: {error}")),
-        }
-    }
-}

@@ -3,30 +3,109 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use bytes::Bytes;
+use dp_catalog_metadata::json::or_default;
+use dp_catalog_metadata::{Requirement, TableMetadata, TableUpdate, ViewMetadata, ViewUpdate};
+use dp_catalog_store::Kind;
+use dp_catalog_store::error::{Error, Fault, Result, fail};
+use dp_catalog_store::names::Ident;
+use dp_catalog_store::privilege::Privilege;
 use dp_vending::Location;
 use serde::Deserialize;
 
-use super::Attempts;
-use super::load::{Extras, loaded};
-use crate::access::{Need, Privilege};
-use crate::catalog::{Bid, Found, Landing, MetadataFile, Visit};
-use crate::error::{Fault, Result, fail};
-use crate::heavy::compute;
-use crate::http::{Call, Reply, reply};
-use crate::json::or_default;
-use crate::metadata::{Requirement, TableMetadata, TableUpdate, ViewMetadata, ViewUpdate};
-use crate::names::Ident;
-use crate::store::Kind;
+use super::attempts::Attempts;
+use super::publishing::{self, NewVersion};
+use crate::access::Need;
+use crate::blocking::compute;
+use crate::catalog::MetadataFile;
+use crate::claims::request::{self, ClaimRequest};
+use crate::context::{Found, RequestContext};
+use crate::vending::restriction;
 
-const MOST_TABLES: usize = 100;
+pub const MOST_TABLES: usize = 100;
 const MOST_UPDATES: usize = 20_000;
+/// About what an update takes as JSON, to tell whether applying them is a long computation.
+const UPDATE_BYTES: usize = 256;
 
 #[derive(Deserialize)]
-struct Request<U> {
-    identifier: Option<Ident>,
+pub struct Commit<U> {
     #[serde(default, deserialize_with = "or_default")]
     requirements: Vec<Requirement>,
     updates: Vec<U>,
+}
+
+/// The metadata file that a change has made current.
+pub struct Committed {
+    pub pointer: String,
+    /// It counts against the memory budget from before the change lands, so that no lack of memory
+    /// turns a change that has landed into a failure.
+    pub json: Bytes,
+}
+
+/// A change that is authorized and applied, but has claimed and written nothing.
+enum Draft {
+    Create { ident: Ident, file: Arc<MetadataFile>, generated: Location },
+    Update { found: Found, base: Arc<MetadataFile>, file: Option<Arc<MetadataFile>> },
+}
+
+/// Refuses a user for whom no commit to this table could succeed, whatever it says. If the table is
+/// missing and they may not create it, it gives the error to answer with unless they try just that.
+pub async fn admit(cx: RequestContext<'_>, ident: &Ident) -> Result<Option<Error>> {
+    let namespace = cx.chain_to(&ident.namespace).await?;
+    if cx.rights.may(Need::Hold(Privilege::CreateTable), &namespace) {
+        return Ok(None);
+    }
+    let found = cx.find(Kind::Table, ident, Need::Modify).await?;
+    Ok(found.is_none().then(|| Error::not_found(Kind::Table, ident)))
+}
+
+/// Lands all changes or none. A lost swap starts again from what is then current, and a failed
+/// requirement ends the commit.
+pub async fn tables(cx: RequestContext<'_>, changes: &[(Ident, Commit<TableUpdate>)]) -> Result<Vec<Committed>> {
+    check_size(changes.iter().map(|(_, commit)| commit.updates.len()).sum())?;
+    let mut named = BTreeSet::new();
+    if let Some((ident, _)) = changes.iter().find(|(ident, _)| !named.insert(ident)) {
+        fail!(BadRequest, "{ident} is in the transaction twice; join its changes");
+    }
+    let Some(first) = named.first() else { return Ok(Vec::new()) };
+    let (_turn, mut attempts) = (cx.catalog.turn(first).await, Attempts::default());
+    loop {
+        let (mut drafts, mut expired) = (Vec::new(), Vec::new());
+        for (ident, commit) in changes {
+            let draft = match commit.requirements.contains(&Requirement::Create) {
+                true => draft_create(cx, ident, commit).await?,
+                false => draft_update(cx, ident, commit, &mut expired).await?,
+            };
+            drafts.push(counted(cx, draft).await?);
+        }
+        if let Some(landed) = land(cx, drafts).await? {
+            for file in &expired {
+                cx.catalog.files.discard(file).await;
+            }
+            return Ok(landed);
+        }
+        attempts.lost(cx).await?;
+    }
+}
+
+pub async fn view(cx: RequestContext<'_>, ident: &Ident, commit: &Commit<ViewUpdate>) -> Result<Committed> {
+    check_size(commit.updates.len())?;
+    let mut attempts = Attempts::default();
+    loop {
+        let (found, base) = current(cx, Kind::View, ident).await?;
+        commit.requirements.iter().try_for_each(|requirement| requirement.check_view(&base.uuid))?;
+        let lease = base.lease_to_parse(cx.account()).await?;
+        let file = compute(base.json.len() + commit.updates.len() * UPDATE_BYTES, || {
+            let updated = ViewMetadata::parse(&base.json)?.updated(&commit.updates)?;
+            updated.as_ref().map(MetadataFile::of).transpose()
+        })?;
+        drop(lease);
+        let draft = counted(cx, Draft::Update { found, base, file }).await?;
+        if let Some(landed) = land(cx, vec![draft]).await?.and_then(|mut all| all.pop()) {
+            return Ok(landed);
+        }
+        attempts.lost(cx).await?;
+    }
 }
 
 /// Each update may go through all of the metadata, so their number bounds the work.
@@ -37,123 +116,33 @@ fn check_size(updates: usize) -> Result<()> {
     Ok(())
 }
 
-/// A change that is authorized and applied, but has claimed and written nothing.
-enum Draft {
-    Create { ident: Ident, file: Arc<MetadataFile>, generated: Location },
-    Update { found: Found, base: Arc<MetadataFile>, file: Option<Arc<MetadataFile>> },
-}
-
-pub(crate) async fn table(call: &Call) -> Reply {
-    let (ident, request) = (call.ident()?, call.json()?);
-    let _turn = call.visit().await?.catalog.turn(&ident).await;
-    committed(&commit_tables(call, &[(ident, request)]).await?[0])
-}
-
-pub(crate) async fn transaction(call: &Call) -> Reply {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "kebab-case")]
-    struct Transaction {
-        table_changes: Vec<Request<TableUpdate>>,
-    }
-    let requests = call.json::<Transaction>()?.table_changes;
-    if requests.len() > MOST_TABLES {
-        fail!(BadRequest, "a transaction may change at most {MOST_TABLES} tables");
-    }
-    let (mut changes, mut named) = (Vec::new(), BTreeSet::new());
-    for request in requests {
-        match request.identifier.clone() {
-            Some(ident) if named.insert(ident.clone()) => changes.push((ident, request)),
-            Some(ident) => {
-                fail!(BadRequest, "{ident} is in the transaction twice; join its changes")
-            }
-            None => fail!(BadRequest, "each change of a transaction needs an `identifier`"),
-        }
-    }
-    if let Some(first) = named.first() {
-        let _turn = call.visit().await?.catalog.turn(first).await;
-        commit_tables(call, &changes).await?;
-    }
-    reply::no_content()
-}
-
-pub(crate) async fn view(call: &Call) -> Reply {
-    let (visit, ident) = (call.visit().await?, call.ident()?);
-    let (request, mut attempts) = (call.json::<Request<ViewUpdate>>()?, Attempts::default());
-    check_size(request.updates.len())?;
-    loop {
-        let (found, base) = current(call, Kind::View, &ident).await?;
-        request
-            .requirements
-            .iter()
-            .try_for_each(|requirement| requirement.check_view(&base.uuid))?;
-        let file = compute(base.json.len() + call.body.len(), || {
-            let updated = ViewMetadata::parse(&base.json)?.updated(&request.updates)?;
-            updated.as_ref().map(MetadataFile::of).transpose()
-        })?;
-        if let Some(landed) = land(visit, vec![Draft::Update { found, base, file }]).await? {
-            return committed(&landed[0]);
-        }
-        attempts.lost(call).await?;
-    }
-}
-
-fn committed(landing: &Landing) -> Reply {
-    loaded(Some(&landing.pointer), &landing.file, &Extras::default())
-}
-
-/// A lost swap starts again from what is then current. A failed requirement ends the commit.
-async fn commit_tables(
-    call: &Call,
-    changes: &[(Ident, Request<TableUpdate>)],
-) -> Result<Vec<Landing>> {
-    let (visit, mut attempts) = (call.visit().await?, Attempts::default());
-    check_size(changes.iter().map(|(_, request)| request.updates.len()).sum())?;
-    loop {
-        let (mut drafts, mut expired) = (Vec::new(), Vec::new());
-        for (ident, request) in changes {
-            drafts.push(match request.requirements.contains(&Requirement::Create) {
-                true => draft_create(call, ident, request).await?,
-                false => draft_update(call, ident, request, &mut expired).await?,
-            });
-        }
-        if let Some(landed) = land(visit, drafts).await? {
-            for file in &expired {
-                visit.catalog.discard_file(file).await;
-            }
-            return Ok(landed);
-        }
-        attempts.lost(call).await?;
-    }
-}
-
 /// The commit of a staged create, which is authorized as a create.
-async fn draft_create(call: &Call, ident: &Ident, request: &Request<TableUpdate>) -> Result<Draft> {
-    let visit = call.visit().await?;
-    visit.namespace(&ident.namespace, Need::Hold(Privilege::CreateTable)).await?;
-    if request.requirements.iter().any(|requirement| *requirement != Requirement::Create) {
+async fn draft_create(cx: RequestContext<'_>, ident: &Ident, commit: &Commit<TableUpdate>) -> Result<Draft> {
+    cx.namespace(&ident.namespace, Need::Hold(Privilege::CreateTable)).await?;
+    if commit.requirements.iter().any(|requirement| *requirement != Requirement::Create) {
         fail!(BadRequest, "Invalid create requirements: assert-create must stand alone");
     }
-    match visit.backend().await?.entry(ident).await? {
+    match cx.backend().await?.entry(ident).await? {
         Some(entry) if entry.kind == Kind::Table => {
             fail!(CommitFailed, "Requirement failed: table already exists")
         }
-        Some(_) => visit.require_free(Kind::Table, ident).await?,
+        Some(_) => cx.require_free(Kind::Table, ident).await?,
         None => {}
     }
-    let generated = visit.catalog.new_location(ident)?;
-    let staged = visit.staged(ident).await?;
+    let generated = cx.catalog.warehouse().new_location(ident)?;
+    let staged = request::staged(cx, ident).await?;
     let default = staged.first().and_then(|record| record.claims.first()).unwrap_or(&generated);
-    let file = compute(call.body.len(), || {
-        MetadataFile::of(&TableMetadata::from_updates(&request.updates, default.as_str())?)
+    let file = compute(commit.updates.len() * UPDATE_BYTES, || {
+        MetadataFile::of(&TableMetadata::from_updates(&commit.updates, default.as_str())?)
     })?;
     Ok(Draft::Create { ident: ident.clone(), file, generated })
 }
 
 /// What a commit starts from.
-async fn current(call: &Call, kind: Kind, ident: &Ident) -> Result<(Found, Arc<MetadataFile>)> {
-    let (visit, mut attempts, mut missing) = (call.visit().await?, Attempts::default(), None);
+async fn current(cx: RequestContext<'_>, kind: Kind, ident: &Ident) -> Result<(Found, Arc<MetadataFile>)> {
+    let (mut attempts, mut missing) = (Attempts::default(), None);
     loop {
-        let (found, _) = visit.get(kind, ident, call.need()?).await?;
+        let (found, _) = cx.get(kind, ident, Need::Modify).await?;
         if missing.as_ref() == Some(&found.pointer) {
             fail!(
                 BadRequest,
@@ -162,28 +151,29 @@ async fn current(call: &Call, kind: Kind, ident: &Ident) -> Result<(Found, Arc<M
                 found.pointer
             );
         }
-        match visit.catalog.file(&found.pointer).await {
+        match cx.catalog.files.get(&found.pointer).await {
             // Another commit may just have replaced this file, and deleted it.
             Err(error) if error.fault == Fault::Absent => missing = Some(found.pointer.clone()),
             base => return Ok((found, base?)),
         }
-        attempts.lost(call).await?;
+        attempts.lost(cx).await?;
     }
 }
 
 /// Adds to `expired` the metadata files that the table wants deleted after the commit.
 async fn draft_update(
-    call: &Call,
+    cx: RequestContext<'_>,
     ident: &Ident,
-    request: &Request<TableUpdate>,
+    commit: &Commit<TableUpdate>,
     expired: &mut Vec<String>,
 ) -> Result<Draft> {
-    let (found, base) = current(call, Kind::Table, ident).await?;
-    let may_delete = call.visit().await?.catalog.restriction(&found).is_none();
-    let file = compute(base.json.len() + call.body.len(), || {
+    let (found, base) = current(cx, Kind::Table, ident).await?;
+    let may_delete = restriction(cx.catalog, &found).is_none();
+    let _lease = base.lease_to_parse(cx.account()).await?;
+    let file = compute(base.json.len() + commit.updates.len() * UPDATE_BYTES, || {
         let before = TableMetadata::parse(&base.json)?;
-        request.requirements.iter().try_for_each(|requirement| requirement.check(&before))?;
-        let Some(mut after) = before.updated(&request.updates)? else { return Ok(None) };
+        commit.requirements.iter().try_for_each(|requirement| requirement.check(&before))?;
+        let Some(mut after) = before.updated(&commit.updates)? else { return Ok(None) };
         // The log may be forged, so only the table's own metadata files are deleted.
         let is_own = |file: &String| file.ends_with(".metadata.json") && found.holds_file(file);
         let logged = after.follow(&before, &found.pointer).into_iter();
@@ -193,28 +183,36 @@ async fn draft_update(
     Ok(Draft::Update { found, base, file })
 }
 
+/// The draft with the JSON that it would answer with.
+async fn counted(cx: RequestContext<'_>, draft: Draft) -> Result<(Draft, Bytes)> {
+    let file = match &draft {
+        Draft::Create { file, .. } => file,
+        Draft::Update { base, file, .. } => file.as_ref().unwrap_or(base),
+    };
+    let json = file.for_reply(cx.account()).await?;
+    Ok((draft, json))
+}
+
 /// Lands all drafts, or none if another commit came first.
-async fn land(visit: Visit<'_>, drafts: Vec<Draft>) -> Result<Option<Vec<Landing>>> {
-    let mut landings = Vec::new();
-    for draft in drafts {
-        landings.push(match draft {
+async fn land(cx: RequestContext<'_>, drafts: Vec<(Draft, Bytes)>) -> Result<Option<Vec<Committed>>> {
+    let (mut versions, mut committed) = (Vec::new(), Vec::new());
+    for (draft, json) in drafts {
+        let version = match draft {
             Draft::Create { ident, file, generated } => {
-                Landing::first(visit.bid_for_staged(&ident, &file, Some(generated)).await?, file)?
+                NewVersion::first(request::for_staged(cx, &ident, &file, Some(generated)).await?, file)?
             }
             Draft::Update { found, base, file: Some(file) } => {
-                visit.next_landing(&found, &base, file).await?
+                publishing::next_version(cx, &found, &base, file).await?
             }
             // It is swapped for itself, so that its requirements hold when the others land.
             Draft::Update { found, base, file: None } => {
                 let pointer = found.pointer.clone();
-                Landing::existing(
-                    Bid::unchanged(Arc::unwrap_or_clone(found)),
-                    Some(pointer.clone()),
-                    pointer,
-                    base,
-                )?
+                let unchanged = ClaimRequest::unchanged(Arc::unwrap_or_clone(found));
+                NewVersion::existing(unchanged, Some(pointer.clone()), pointer, base)?
             }
-        });
+        };
+        committed.push(Committed { pointer: version.pointer.clone(), json });
+        versions.push(version);
     }
-    Ok(visit.land(&landings, async { Ok(()) }).await?.map(|()| landings))
+    Ok(publishing::land(cx, &versions, async { Ok(()) }).await?.map(|()| committed))
 }

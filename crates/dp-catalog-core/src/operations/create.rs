@@ -1,139 +1,132 @@
-//! Creating and registering tables and views.
+//! Creating and registering tables and views. The user has been found to have the privilege.
 
 use std::sync::Arc;
 
-use dp_vending::Location;
-use serde::Deserialize;
+use bytes::Bytes;
+use dp_catalog_metadata::{NewTable, NewView, TableMetadata, ViewMetadata};
+use dp_catalog_store::error::{Error, Fault, Result, fail};
+use dp_catalog_store::names::{Ident, Namespace};
+use dp_catalog_store::relations::Relation;
+use dp_catalog_store::{Kind, State};
+use dp_vending::{Access, Grant, Location};
 
-use super::load::{Extras, loaded};
+use super::publishing::{self, NewVersion};
 use crate::access::Need;
-use crate::audit::Event;
-use crate::catalog::{Landing, MetadataFile, Visit};
-use crate::error::{Error, Fault, Result, fail};
-use crate::heavy::compute;
-use crate::http::{Call, Reply};
-use crate::json::or_default;
-use crate::metadata::{NewTable, NewView, TableMetadata, ViewMetadata};
-use crate::names::Ident;
-use crate::store::Kind;
-use crate::store::relations::{Relation, State};
+use crate::blocking::compute;
+use crate::catalog::MetadataFile;
+use crate::claims::{holding, request};
+use crate::context::RequestContext;
+use crate::vending;
+
+/// A table or view that has been created, staged or registered.
+pub struct Created {
+    /// As it was before it landed.
+    pub record: Relation,
+    /// `None` for a staged table.
+    pub pointer: Option<String>,
+    pub file: Arc<MetadataFile>,
+    /// The file, counted against the memory budget.
+    pub json: Bytes,
+    pub grant: Option<Grant>,
+}
 
 /// Where a new table or view goes: where the request says, or else in a generated folder.
-async fn place(
-    call: &Call,
-    name: &str,
-    chosen: Option<&str>,
-) -> Result<(Ident, String, Option<Location>)> {
-    let (visit, ident) = (call.visit().await?, Ident::new(call.namespace()?, name.to_owned())?);
-    visit.require_free(call.kind()?, &ident).await?;
+async fn place(cx: RequestContext<'_>, kind: Kind, ident: &Ident, chosen: Option<&str>) -> Result<(String, Option<Location>)> {
+    cx.require_free(kind, ident).await?;
     if let Some(chosen) = chosen.filter(|location| !location.is_empty()) {
-        return Ok((ident, chosen.to_owned(), None));
+        return Ok((chosen.to_owned(), None));
     }
-    let generated = visit.catalog.new_location(&ident)?;
-    Ok((ident, generated.to_string(), Some(generated)))
+    let generated = cx.catalog.warehouse().new_location(ident)?;
+    Ok((generated.to_string(), Some(generated)))
 }
 
-pub(crate) async fn table(call: &Call) -> Reply {
-    let (visit, request) = (call.visit().await?, call.json::<NewTable>()?);
-    let (ident, location, generated) =
-        place(call, &request.name, request.location.as_deref()).await?;
-    let is_staged = request.stage_create;
-    let file = compute(call.body.len(), || MetadataFile::of(&request.into_metadata(location)?))?;
+/// `size` is that of the request, in bytes.
+pub async fn table(cx: RequestContext<'_>, namespace: Namespace, new: NewTable, size: usize, vends: bool) -> Result<Created> {
+    let (ident, is_staged) = (Ident::new(namespace, new.name.clone())?, new.stage_create);
+    let (location, generated) = place(cx, Kind::Table, &ident, new.location.as_deref()).await?;
+    let file = compute(size, || MetadataFile::of(&new.into_metadata(location)?))?;
     if is_staged {
-        let bid = visit.bid_for_staged(&ident, &file, generated).await?;
-        let extras = visit.keep_staged(&bid, extras(call, &bid.record, &file)).await?;
-        return loaded(None, &file, &extras);
+        let json = file.for_reply(cx.account()).await?;
+        let request = request::for_staged(cx, &ident, &file, generated).await?;
+        let grant = holding::keep_staged(cx, &request, vend(cx, &request.record, vends)).await?;
+        return Ok(Created { record: request.record, pointer: None, file, json, grant });
     }
-    let bid = visit.bid_for_new(&ident, &file, generated).await?;
-    finish(call, visit, &Landing::first(bid, file)?).await
+    let request = request::for_new(cx, &ident, &file, generated).await?;
+    finish(cx, NewVersion::first(request, file)?, vends).await
 }
 
-pub(crate) async fn view(call: &Call) -> Reply {
-    let (visit, request) = (call.visit().await?, call.json::<NewView>()?);
-    let (ident, location, generated) =
-        place(call, &request.name, request.location.as_deref()).await?;
-    let file = compute(call.body.len(), || MetadataFile::of(&request.into_metadata(location)?))?;
-    let bid = visit.bid_for_new(&ident, &file, generated).await?;
-    finish(call, visit, &Landing::first(bid, file)?).await
+pub async fn view(cx: RequestContext<'_>, namespace: Namespace, new: NewView, size: usize) -> Result<Created> {
+    let ident = Ident::new(namespace, new.name.clone())?;
+    let (location, generated) = place(cx, Kind::View, &ident, new.location.as_deref()).await?;
+    let file = compute(size, || MetadataFile::of(&new.into_metadata(location)?))?;
+    let request = request::for_new(cx, &ident, &file, generated).await?;
+    finish(cx, NewVersion::first(request, file)?, false).await
 }
 
-pub(crate) async fn register(call: &Call) -> Reply {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "kebab-case")]
-    struct Request {
-        name: String,
-        metadata_location: String,
-        #[serde(default, deserialize_with = "or_default")]
-        overwrite: bool,
-    }
-    let Request { name, metadata_location: pointer, overwrite } = call.json()?;
-    let (visit, kind, ident) =
-        (call.visit().await?, call.kind()?, Ident::new(call.namespace()?, name)?);
+pub async fn register(cx: RequestContext<'_>, kind: Kind, ident: &Ident, pointer: &str, overwrite: bool, vends: bool) -> Result<Created> {
     let replaced = match overwrite {
-        true => visit.find(kind, &ident, Need::Own).await?.map(|(found, _)| found),
+        true => cx.find(kind, ident, Need::Own).await?.map(|(found, _)| found),
         false => None,
     };
     if replaced.is_none() {
-        visit.require_free(kind, &ident).await?;
+        cx.require_free(kind, ident).await?;
     }
-    let check = |file: &MetadataFile| match kind {
-        _ if file.kind != kind => {
-            fail!(BadRequest, "{pointer} describes a {}, not a {kind}", file.kind)
-        }
-        Kind::View => ViewMetadata::parse(&file.json).map(drop),
-        _ => TableMetadata::parse(&file.json).map(drop),
-    };
-    let claimed = visit.bid_for_registered(&ident, &pointer, replaced.as_deref(), check).await;
-    let (bid, file) = claimed.map_err(|error| match error.fault {
+    let check = |file: &MetadataFile| compute(file.json.len(), || match kind {
+        _ if file.kind != kind => fail!(BadRequest, "{pointer} describes a {}, not a {kind}", file.kind),
+        Kind::View => Ok(ViewMetadata::parse(&file.json).map(drop)?),
+        _ => Ok(TableMetadata::parse(&file.json).map(drop)?),
+    });
+    let checked = request::for_registered(cx, ident, pointer, replaced.as_deref(), check).await;
+    let (request, file) = checked.map_err(|error| match error.fault {
         // As a 404, a missing file would pass for a missing namespace.
         Fault::Absent => Fault::BadRequest.because(error),
         _ => error,
     })?;
+    let event = cx.rights.event("register", &cx.chain_to_own(&request.record).await?);
     let from = replaced.as_ref().map(|found| found.pointer.clone());
-    let landing = Landing::existing(bid, from, pointer, file)?;
-    let reply = finish(call, visit, &landing).await?;
+    let version = NewVersion::existing(request, from, pointer.to_owned(), file)?;
+    let created = finish(cx, version, vends && kind == Kind::Table).await?;
 
-    let record = &landing.bid.record;
     let outcome = match replaced {
         None => String::new(),
-        Some(old) if old.id() == record.id() => format!(", overwriting {}", old.pointer),
+        Some(old) if old.id() == created.record.id() => format!(", overwriting {}", old.pointer),
         Some(old) => format!(", overwriting {} and ending its owner and grants", old.pointer),
     };
-    let event =
-        Event::about(visit.rights, "register", &call.chain()?.with_relation(kind, &ident, None))
-            .with_detail(format_args!("{}{outcome}", landing.pointer));
+    let event = event.with_detail(format_args!("{pointer}{outcome}"));
     // It has landed, so nothing below may turn the answer into a failure.
-    if call.app.audit.record(&event).await.is_err() {
-        call.app.audit.note(event);
+    if cx.service.audit.record(&event).await.is_err() {
+        cx.service.audit.note(event);
     }
-    if record.state == State::Live
-        && visit.owns_catalog()
-        && let Err(error) = visit.vouch_for(record).await
+    if created.record.state == State::Live
+        && cx.owns_catalog()
+        && let Err(error) = holding::vouch_for(cx, &created.record).await
     {
         tracing::warn!("{ident} stays restricted until it is registered again: {error}");
     }
-    Ok(reply)
+    Ok(created)
 }
 
-async fn extras(call: &Call, relation: &Relation, file: &MetadataFile) -> Result<Extras> {
-    if file.kind == Kind::View {
-        return Ok(Extras::of_view());
+/// Whoever creates or overwrites a table owns it, and so may write it.
+async fn vend(cx: RequestContext<'_>, record: &Relation, is_wanted: bool) -> Result<Option<Grant>> {
+    if !is_wanted {
+        return Ok(None);
     }
-    let entity = Some(Arc::clone(&relation.entity));
-    let chain = call.chain()?.with_relation(file.kind, &relation.ident, entity);
-    Extras::of_table(call, relation, &chain, file).await
+    vending::vend(cx, record, &cx.chain_to_own(record).await?, Access::Write).await
 }
 
 /// Vends first, so that a request that cannot have its credentials creates nothing.
-async fn finish(call: &Call, visit: Visit<'_>, landing: &Landing) -> Reply {
-    let Landing { bid, from, pointer, file, .. } = landing;
-    let (vending, ident) = (extras(call, &bid.record, file), &bid.record.ident);
-    if let Some(extras) = visit.land(std::slice::from_ref(landing), vending).await? {
-        return loaded(Some(pointer), file, &extras);
+async fn finish(cx: RequestContext<'_>, version: NewVersion, vends: bool) -> Result<Created> {
+    let json = version.file.for_reply(cx.account()).await?;
+    let vending = vend(cx, &version.request.record, vends);
+    let landed = publishing::land(cx, std::slice::from_ref(&version), vending).await?;
+    let NewVersion { request, from, pointer, file, .. } = version;
+    if let Some(grant) = landed {
+        return Ok(Created { record: request.record, pointer: Some(pointer), file, json, grant });
     }
+    let ident = &request.record.ident;
     if from.is_some() {
         fail!(CommitFailed, "Cannot overwrite {ident}: it has just changed; try again");
     }
-    visit.require_free(file.kind, ident).await?;
+    cx.require_free(file.kind, ident).await?;
     Err(Error::exists(file.kind, ident))
 }

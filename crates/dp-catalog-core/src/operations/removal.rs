@@ -1,90 +1,103 @@
 //! Dropping, purging and renaming.
 
-use super::Visit;
-use crate::access::Chain;
-use crate::audit::Event;
-use crate::error::{Fault, Result, fail};
-use crate::names::Ident;
-use crate::store::relations::{self, Relation};
-use crate::store::{claims, entities, grants};
+use std::time::Duration;
 
-impl Visit<'_> {
-    /// Says whether `found` was still current. Its claims last until it is purged.
-    pub(crate) async fn drop_relation(
-        &self,
-        found: &Relation,
-        chain: &Chain,
-        purge: bool,
-    ) -> Result<bool> {
-        if purge {
-            self.check_purge(found).await?;
+use dp_catalog_store::error::{Fault, Result, fail};
+use dp_catalog_store::names::Ident;
+use dp_catalog_store::privilege::Privilege;
+use dp_catalog_store::relations::{self, Relation};
+use dp_catalog_store::tasks::{self, TaskKind};
+use dp_catalog_store::{Kind, State, deadline, grants};
+use tokio::time::Instant;
+
+use super::attempts::Attempts;
+use crate::access::{Chain, Need};
+use crate::context::{Found, RequestContext};
+use crate::vending::restriction;
+use crate::worker::{self, purge};
+
+/// Most purges end within this, so that their folders are free when the client hears back.
+const PURGE_WAIT: Duration = Duration::from_secs(10);
+
+/// Drops a table or view that the user owns, and returns it as it last was. Its claims last until
+/// it is purged.
+pub async fn drop_relation(cx: RequestContext<'_>, mut found: Found, mut chain: Chain, purges: bool) -> Result<Found> {
+    let mut attempts = Attempts::default();
+    loop {
+        if purges {
+            check_purge(cx, &found).await?;
         }
-        if !self.backend().await?.delete(&found.ident, &found.pointer).await? {
-            return Ok(false);
+        if cx.backend().await?.delete(&found.ident, &found.pointer).await? {
+            break;
         }
-        self.catalog.forget_file(&found.pointer);
-        let mut change = self.app.store.change().await?;
-        relations::retire(&mut change, found.id()).await?;
-        grants::clear_object(&mut change, found.id()).await?;
-        let action = if purge { "purge" } else { "drop" };
-        Event::about(self.rights, action, chain).record(&mut change).await?;
-        if !purge {
-            return change.publish().await.map(|()| true);
-        }
-        // Nobody, not even the catalog's owner, takes these folders while they are emptied.
-        relations::reserve(&mut change, found.id()).await?;
-        change.publish().await?;
-        self.purge(found).await.map(|()| true)
+        attempts.lost(cx).await?;
+        (found, chain) = cx.get(found.entity.kind, &found.ident, Need::Own).await?;
     }
+    cx.catalog.files.forget(&found.pointer);
 
-    async fn check_purge(&self, found: &Relation) -> Result<()> {
-        let refuse = |cause: &str| {
-            fail!(Unsafe, "{} is not purged, since {cause}; drop it without purging", found.ident)
-        };
-        for location in &found.claims {
-            self.catalog.adopt_near(location, Some(&found.ident)).await?;
-            let others = claims::overlapping(&mut self.known.reader(), location).await?;
-            if others.iter().any(|claim| claim.relation_id != found.id()) {
-                return refuse(&format!("another table shares {location}"));
-            }
-        }
-        if let Some(cause) = self.catalog.restriction(found) {
-            return refuse(&cause);
-        }
-        match self.catalog.file(&found.pointer).await {
-            Ok(file) if !file.allows_purge => refuse("its `gc.enabled` is false"),
-            Err(error) if error.fault != Fault::Absent => refuse(&error.message),
-            _ => Ok(()),
-        }
+    let (id, mut change) = (found.id(), cx.change().await?);
+    grants::clear_object(&mut change, id).await?;
+    relations::transition(&mut change, id, State::Live, State::Dropped).await?;
+    let event = cx.rights.event(if purges { "purge" } else { "drop" }, &chain);
+    event.record(&mut change).await?;
+    if !purges {
+        return change.commit().await.map(|()| found);
     }
+    relations::transition(&mut change, id, State::Dropped, State::Purging).await?;
+    let task = tasks::add(&mut change, TaskKind::Purge, &cx.catalog.id, id, &event.object, &event.user).await?;
+    change.commit().await?;
 
-    async fn purge(&self, found: &Relation) -> Result<()> {
-        let mut outcome = Ok(());
-        for location in &found.claims {
-            outcome = outcome.and(self.catalog.storage.delete_all(location).await);
-        }
-        let mut change = self.app.store.change().await?;
-        match outcome {
-            Ok(()) => entities::delete(&mut change, found.id()).await?,
-            Err(_) => relations::retire(&mut change, found.id()).await?,
-        }
-        change.publish().await?;
-        outcome.map_err(|error| {
-            let name = &found.ident;
-            Fault::Unavailable.because(format_args!("{name} is dropped, but files remain: {error}"))
-        })
+    let time_left = deadline::current().map_or(Duration::MAX, |at| at - Instant::now());
+    worker::await_first_try(cx.service, &task, PURGE_WAIT.min(time_left / 2)).await;
+    Ok(found)
+}
+
+async fn check_purge(cx: RequestContext<'_>, found: &Relation) -> Result<()> {
+    let refuse = |cause: &str| {
+        fail!(Unsafe, "{} is not purged, since {cause}; drop it without purging", found.ident)
+    };
+    for location in &found.claims {
+        cx.reconciler().adopt_near(location, Some(&found.ident)).await?;
     }
+    if let Some(cause) = purge::obstacle(&mut cx.reader(), found).await?.or_else(|| restriction(cx.catalog, found)) {
+        return refuse(&cause);
+    }
+    match cx.catalog.files.get(&found.pointer).await {
+        Ok(file) if !file.allows_purge => refuse("its `gc.enabled` is false"),
+        Err(error) if error.fault == Fault::Busy => Err(error),
+        Err(error) if error.fault != Fault::Absent => refuse(&error.message),
+        _ => Ok(()),
+    }
+}
 
-    /// Says whether `found` was still current, and the new name free.
-    pub(crate) async fn rename(&self, found: &Relation, to: &Ident) -> Result<bool> {
-        match self.backend().await?.rename(&found.ident, &found.pointer, to).await {
+pub async fn rename(cx: RequestContext<'_>, kind: Kind, source: &Ident, destination: &Ident) -> Result<()> {
+    let mut attempts = Attempts::default();
+    loop {
+        let (found, chain) = cx.get(kind, source, Need::Modify).await?;
+        if source.namespace != destination.namespace {
+            cx.rights.require(Need::Own, &chain)?;
+            cx.namespace(&destination.namespace, Need::Hold(Privilege::to_create(kind))).await?;
+        }
+        if source == destination {
+            return Ok(());
+        }
+        if let Some(taken) = cx.backend().await?.entry(destination).await? {
+            let other = taken.kind.title();
+            fail!(Exists(kind), "Cannot rename {source} to {destination}. {other} already exists");
+        }
+        match cx.backend().await?.rename(source, &found.pointer, destination).await {
             Ok(true) => {}
             Err(error) if error.fault != Fault::CommitFailed => return Err(error),
-            _ => return Ok(false),
+            _ => {
+                attempts.lost(cx).await?;
+                continue;
+            }
         }
-        if let Err(error) = self.catalog.enliven(found, to, &found.uuid, &found.pointer).await {
-            tracing::warn!("the record of {to} is behind: {error}");
+        if let Err(error) = cx.reconciler().make_live(&found, destination, &found.uuid, &found.pointer).await {
+            tracing::warn!("the record of {destination} is behind: {error}");
         }
-        Ok(true)
+        let event = cx.rights.event("rename", &chain);
+        cx.service.audit.note(event.with_detail(format_args!("to {destination}")));
+        return Ok(());
     }
 }

@@ -9,16 +9,16 @@ use super::Backend;
 use crate::db::{Db, Param, SharedRead, params};
 use crate::error::{Fault, Result};
 use crate::names::{Ident, Namespace};
-use crate::store::Kind;
+use crate::kind::Kind;
 
 /// Each number of names is a statement that every connection prepares.
 const NAMES_PER_QUERY: usize = 16;
 
 #[derive(Clone)]
-pub(crate) struct Entry {
-    pub(crate) kind: Kind,
-    pub(crate) ident: Ident,
-    pub(crate) pointer: String,
+pub struct Entry {
+    pub kind: Kind,
+    pub ident: Ident,
+    pub pointer: String,
 }
 
 /// Finds the entries that concurrent requests name, and leaves out those that are missing.
@@ -79,7 +79,7 @@ impl Backend {
         fetch(&self.db, &selecting(self.is_typed, filter), params).await
     }
 
-    pub(crate) async fn entry(&self, ident: &Ident) -> Result<Option<Entry>> {
+    pub async fn entry(&self, ident: &Ident) -> Result<Option<Entry>> {
         match self.look_ups.ask(ident.clone()).await {
             Ok(entries) => Ok(entries.iter().find(|entry| entry.ident == *ident).cloned()),
             Err(error) if error.fault == Fault::Unavailable => Err(error),
@@ -91,12 +91,12 @@ impl Backend {
         }
     }
 
-    pub(crate) async fn entries(&self) -> Result<Vec<Entry>> {
+    pub async fn entries(&self) -> Result<Vec<Entry>> {
         self.select("catalog_name = $1 ORDER BY 1, 2", params![&self.name]).await
     }
 
     /// The next `limit` tables and views of a namespace, by name.
-    pub(crate) async fn entries_after(
+    pub async fn entries_after(
         &self,
         namespace: &Namespace,
         name: &str,
@@ -108,7 +108,7 @@ impl Backend {
     }
 
     /// At least the entries whose metadata lies in `location`, or beside a folder that holds it.
-    pub(crate) async fn entries_near(&self, location: &Location) -> Result<Vec<Entry>> {
+    pub async fn entries_near(&self, location: &Location) -> Result<Vec<Entry>> {
         let path =
             |folder: &Location| format!("%{}/{}", folder.bucket().unwrap_or(""), folder.key());
         let mut texts = vec![self.name.clone(), format!("{}/%", path(location))];

@@ -10,16 +10,16 @@ use std::sync::Arc;
 
 use dp_security::SharedResolver;
 
-pub(crate) use self::entries::Entry;
+pub use self::entries::Entry;
 use self::entries::{LookUps, look_ups};
-pub(crate) use self::tables::Swap;
+pub use self::tables::Swap;
 use crate::db::{Db, PostgresUrl, RotatingPool, Sql, params};
 use crate::error::{Fault, Result, fail};
 
 /// The width of the columns for locations and property values.
-pub(crate) const LONGEST_VALUE: usize = 1000;
+pub const LONGEST_VALUE: usize = 1000;
 
-pub(crate) struct Backend {
+pub struct Backend {
     db: Db,
     /// The value of `catalog_name`.
     name: String,
@@ -33,14 +33,14 @@ impl Backend {
         Self { look_ups: look_ups(db.clone(), name, is_typed), db, name: name.to_owned(), is_typed }
     }
 
-    pub(crate) async fn embedded(db: Db, catalog_id: &str) -> Result<Self> {
+    pub async fn embedded(db: Db, catalog_id: &str) -> Result<Self> {
         // The server's PostgreSQL may be one that an older JDBC catalog set up.
         let is_typed = matches!(db, Db::Sqlite(_)) || has_type_column(&db).await?;
         Ok(Self::new(db, catalog_id, is_typed))
     }
 
     /// Creates the two tables where they are missing, and never alters them.
-    pub(super) async fn jdbc(
+    pub async fn jdbc(
         url: PostgresUrl,
         login: SharedResolver,
         name: &str,
@@ -70,19 +70,19 @@ impl Backend {
     }
 
     /// Names these rows, by whichever address the database was reached.
-    pub(crate) async fn cluster_rows(&self) -> Result<Option<String>> {
+    pub async fn cluster_rows(&self) -> Result<Option<String>> {
         let query = "SELECT concat_ws('/', system_identifier, current_setting('port'), \
                      current_database(), 'iceberg_tables'::regclass::oid, $1) FROM pg_control_system()";
         Ok(self.db.reader().texts(query, params![&self.name]).await?.pop())
     }
 
     /// Reads from both tables, which shows that the database answers and lets us.
-    pub(crate) async fn is_empty(&self) -> Result<bool> {
+    pub async fn is_empty(&self) -> Result<bool> {
         Ok(self.namespaces().await?.is_empty())
     }
 
     /// Deletes the rows of an embedded catalog, in the transaction that drops it.
-    pub(crate) async fn delete_embedded(sql: &mut Sql, catalog_id: &str) -> Result<()> {
+    pub async fn delete_embedded(sql: &mut Sql, catalog_id: &str) -> Result<()> {
         for table in ["iceberg_tables", "iceberg_namespace_properties"] {
             let statement = format!("DELETE FROM {table} WHERE catalog_name = $1");
             sql.execute(&statement, params![catalog_id]).await?;

@@ -6,7 +6,7 @@ use super::{Backend, LONGEST_VALUE};
 use crate::db::{Sql, params};
 use crate::error::{Error, Result, fail};
 use crate::names::{Namespace, check_name};
-use crate::store::Kind;
+use crate::kind::Kind;
 
 /// The property that gives an empty namespace a row.
 const MARKER: &str = "exists";
@@ -15,7 +15,7 @@ const COLUMNS: [(&str, &str); 2] =
     [("iceberg_namespace_properties", "namespace"), ("iceberg_tables", "table_namespace")];
 
 impl Backend {
-    pub(crate) async fn namespaces(&self) -> Result<BTreeSet<Namespace>> {
+    pub async fn namespaces(&self) -> Result<BTreeSet<Namespace>> {
         let [properties, tables] = COLUMNS
             .map(|(table, column)| format!("SELECT {column} FROM {table} WHERE catalog_name = $1"));
         let query = format!("{properties} UNION {tables}");
@@ -24,7 +24,7 @@ impl Backend {
         Ok(names.flat_map(|name| Namespace::stored(name).lineage()).collect())
     }
 
-    pub(crate) async fn has_namespace(&self, namespace: &Namespace) -> Result<bool> {
+    pub async fn has_namespace(&self, namespace: &Namespace) -> Result<bool> {
         let sql = &mut self.db.reader();
         for columns in COLUMNS {
             if self.has_row(sql, columns, namespace).await? {
@@ -34,7 +34,7 @@ impl Backend {
         self.has_child(sql, namespace).await
     }
 
-    pub(crate) async fn require_namespace(&self, namespace: &Namespace) -> Result<()> {
+    pub async fn require_namespace(&self, namespace: &Namespace) -> Result<()> {
         let exists = self.has_namespace(namespace).await?;
         exists.then_some(()).ok_or_else(|| Error::not_found(Kind::Schema, namespace))
     }
@@ -62,7 +62,7 @@ impl Backend {
         Ok(!sql.texts(&query, params![&self.name, &format!("{namespace}.")]).await?.is_empty())
     }
 
-    pub(crate) async fn namespace_properties(
+    pub async fn namespace_properties(
         &self,
         namespace: &Namespace,
     ) -> Result<BTreeMap<String, String>> {
@@ -76,7 +76,7 @@ impl Backend {
             .collect())
     }
 
-    pub(crate) async fn create_namespace(
+    pub async fn create_namespace(
         &self,
         namespace: &Namespace,
         properties: &BTreeMap<String, String>,
@@ -88,11 +88,11 @@ impl Backend {
             return Err(Error::exists(Kind::Schema, namespace));
         }
         self.set_properties(&mut sql, namespace, properties).await?;
-        sql.commit().await
+        sql.commit_in_time().await
     }
 
     /// Returns which of `removals` were there.
-    pub(crate) async fn update_namespace(
+    pub async fn update_namespace(
         &self,
         namespace: &Namespace,
         updates: &BTreeMap<String, String>,
@@ -111,10 +111,10 @@ impl Backend {
                 removed.insert(key.clone());
             }
         }
-        sql.commit().await.map(|()| removed)
+        sql.commit_in_time().await.map(|()| removed)
     }
 
-    pub(crate) async fn drop_namespace(&self, namespace: &Namespace) -> Result<()> {
+    pub async fn drop_namespace(&self, namespace: &Namespace) -> Result<()> {
         let mut sql = self.db.begin().await?;
         if self.has_row(&mut sql, COLUMNS[1], namespace).await?
             || self.has_child(&mut sql, namespace).await?
@@ -127,7 +127,7 @@ impl Backend {
         let statement =
             "DELETE FROM iceberg_namespace_properties WHERE catalog_name = $1 AND namespace = $2";
         sql.execute(statement, params![&self.name, namespace.as_str()]).await?;
-        sql.commit().await
+        sql.commit_in_time().await
     }
 
     /// Says whether the marker is new.

@@ -1,23 +1,24 @@
 //! Changing the rows of `iceberg_tables`. Every change is conditional on the file that was read.
 
 use super::{Backend, has_type_column};
-use crate::db::{Sql, params};
+use crate::db::{Param, Sql, params};
+use crate::deadline;
 use crate::error::{Fault, Result, fail};
 use crate::names::Ident;
-use crate::store::Kind;
+use crate::kind::Kind;
 
 const ROW: &str = "catalog_name = $1 AND table_namespace = $2 AND table_name = $3";
 
 /// Makes `to` the metadata file, if it is still `from`. With no `from`, the name must be free.
-pub(crate) struct Swap<'a> {
-    pub(crate) kind: Kind,
-    pub(crate) ident: &'a Ident,
-    pub(crate) from: Option<&'a str>,
-    pub(crate) to: &'a str,
+pub struct Swap<'a> {
+    pub kind: Kind,
+    pub ident: &'a Ident,
+    pub from: Option<&'a str>,
+    pub to: &'a str,
 }
 
 impl Backend {
-    pub(crate) async fn require_room_for(&self, kind: Kind) -> Result<()> {
+    pub async fn require_room_for(&self, kind: Kind) -> Result<()> {
         if kind == Kind::View && !self.is_typed && !has_type_column(&self.db).await? {
             fail!(
                 Unsupported,
@@ -29,7 +30,7 @@ impl Backend {
     }
 
     /// Makes all swaps or none, and says which. Only [`Fault::CommitUnknown`] leaves that open.
-    pub(crate) async fn swap(&self, mut swaps: Vec<Swap<'_>>) -> Result<bool> {
+    pub async fn swap(&self, mut swaps: Vec<Swap<'_>>) -> Result<bool> {
         // In one order, so that two transactions never wait for each other.
         swaps.sort_by_key(|swap| swap.ident);
         let mut sql = self.db.begin().await?;
@@ -38,11 +39,7 @@ impl Backend {
                 return Ok(false);
             }
         }
-        sql.commit().await.map(|()| true).map_err(|error| {
-            Fault::CommitUnknown.because(format_args!(
-                "the commit may or may not have landed ({error}); load the table to see which"
-            ))
-        })
+        land(sql).await
     }
 
     async fn swap_one(&self, sql: &mut Sql, swap: &Swap<'_>) -> Result<bool> {
@@ -69,22 +66,39 @@ impl Backend {
     }
 
     /// Says whether the row still had `pointer`.
-    pub(crate) async fn rename(&self, from: &Ident, pointer: &str, to: &Ident) -> Result<bool> {
+    pub async fn rename(&self, from: &Ident, pointer: &str, to: &Ident) -> Result<bool> {
         let statement = format!(
             "UPDATE iceberg_tables SET table_namespace = $5, table_name = $6 \
              WHERE {ROW} AND COALESCE(metadata_location, '') = $4"
         );
         let (old, new) = (from.namespace.as_str(), to.namespace.as_str());
         let row = params![&self.name, old, &from.name, pointer, new, &to.name];
-        Ok(self.db.write(&statement, row).await? > 0)
+        self.change_row(&statement, row).await
     }
 
     /// Says whether the row still had `pointer`.
-    pub(crate) async fn delete(&self, ident: &Ident, pointer: &str) -> Result<bool> {
+    pub async fn delete(&self, ident: &Ident, pointer: &str) -> Result<bool> {
         let statement = format!(
             "DELETE FROM iceberg_tables WHERE {ROW} AND COALESCE(metadata_location, '') = $4"
         );
         let row = params![&self.name, ident.namespace.as_str(), &ident.name, pointer];
-        Ok(self.db.write(&statement, row).await? > 0)
+        self.change_row(&statement, row).await
     }
+
+    async fn change_row(&self, statement: &str, row: &[Param<'_>]) -> Result<bool> {
+        let mut sql = self.db.begin().await?;
+        if sql.execute(statement, row).await? == 0 {
+            return Ok(false);
+        }
+        land(sql).await
+    }
+}
+
+async fn land(sql: Sql) -> Result<bool> {
+    deadline::begin_commit()?;
+    sql.commit().await.map(|()| true).map_err(|error| {
+        Fault::CommitUnknown.because(format_args!(
+            "the commit may or may not have landed ({error}); load the table to see which"
+        ))
+    })
 }

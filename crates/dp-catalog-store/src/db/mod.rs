@@ -1,5 +1,6 @@
 //! SQLite and PostgreSQL behind one interface. Statements use `$1` and the SQL that both share.
 
+mod failure;
 mod postgres;
 mod shared_read;
 mod url;
@@ -13,18 +14,19 @@ use sqlx::postgres::PgRow;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteRow};
 use sqlx::{AssertSqlSafe, ConnectOptions, FromRow, Postgres, Sqlite, SqlitePool, Transaction};
 
-pub(crate) use self::postgres::{INHERITED_VARIABLES, RotatingPool};
-pub(crate) use self::shared_read::SharedRead;
-pub(crate) use self::url::PostgresUrl;
-use crate::error::{Error, Fault, Result, fail};
+use self::failure::{in_time, is_disconnected};
+pub use self::postgres::{INHERITED_VARIABLES, RotatingPool};
+pub use self::shared_read::SharedRead;
+pub use self::url::PostgresUrl;
+use crate::deadline;
+use crate::error::{Result, fail};
 
 /// After a restart of the database, every connection of a pool is dead.
 const ATTEMPTS: u32 = postgres::POOL_SIZE + 1;
 
-const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
-pub(crate) enum Param<'a> {
+pub enum Param<'a> {
     Text(Option<&'a str>),
     Integer(Option<i64>),
 }
@@ -69,7 +71,7 @@ macro_rules! bound {
 }
 
 /// A tuple of `String`, `i64` and options of them.
-pub(crate) trait Row:
+pub trait Row:
     for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, SqliteRow> + Send + Unpin
 {
 }
@@ -77,13 +79,13 @@ pub(crate) trait Row:
 impl<T: for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, SqliteRow> + Send + Unpin> Row for T {}
 
 #[derive(Clone)]
-pub(crate) enum Db {
+pub enum Db {
     Sqlite(SqlitePool),
     Postgres(Arc<RotatingPool>),
 }
 
 impl Db {
-    pub(crate) async fn sqlite(file: &Path) -> Result<Self> {
+    pub async fn sqlite(file: &Path) -> Result<Self> {
         let options = SqliteConnectOptions::new()
             .filename(file)
             .journal_mode(SqliteJournalMode::Wal)
@@ -94,12 +96,12 @@ impl Db {
     }
 
     /// For reading outside a transaction.
-    pub(crate) fn reader(&self) -> Sql {
+    pub fn reader(&self) -> Sql {
         Sql::Reader(self.clone())
     }
 
     /// Every write is in a transaction, so that only a failed commit has an unknown outcome.
-    pub(crate) async fn begin(&self) -> Result<Sql> {
+    pub async fn begin(&self) -> Result<Sql> {
         match self {
             Self::Sqlite(pool) => Ok(Sql::Sqlite(pool.begin_with("BEGIN IMMEDIATE").await?)),
             Self::Postgres(pool) => {
@@ -110,13 +112,13 @@ impl Db {
     }
 
     /// Runs one statement in a transaction of its own, and counts the rows that it changed.
-    pub(crate) async fn write(&self, sql: &str, params: &[Param<'_>]) -> Result<u64> {
+    pub async fn write(&self, sql: &str, params: &[Param<'_>]) -> Result<u64> {
         let mut transaction = self.begin().await?;
         let changed = transaction.execute(sql, params).await?;
         transaction.commit().await.map(|()| changed)
     }
 
-    pub(crate) async fn close(&self) {
+    pub async fn close(&self) {
         match self {
             Self::Sqlite(pool) => pool.close().await,
             Self::Postgres(pool) => pool.close().await,
@@ -139,14 +141,14 @@ async fn on_live_connection<T, F: Future<Output = sqlx::Result<T>>>(
 }
 
 /// Somewhere to run statements. A transaction that is dropped rolls back.
-pub(crate) enum Sql {
+pub enum Sql {
     Reader(Db),
     Sqlite(Transaction<'static, Sqlite>),
     Postgres(Transaction<'static, Postgres>),
 }
 
 impl Sql {
-    pub(crate) async fn all<R: Row>(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<R>> {
+    pub async fn all<R: Row>(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<R>> {
         check(params)?;
         in_time(Box::pin(self.fetch(sql, params))).await
     }
@@ -174,7 +176,7 @@ impl Sql {
         })
     }
 
-    pub(crate) async fn first<R: Row>(
+    pub async fn first<R: Row>(
         &mut self,
         sql: &str,
         params: &[Param<'_>],
@@ -183,12 +185,12 @@ impl Sql {
     }
 
     /// The rows of a query for one text column.
-    pub(crate) async fn texts(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<String>> {
+    pub async fn texts(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<String>> {
         Ok(self.all(sql, params).await?.into_iter().map(|(text,)| text).collect())
     }
 
     /// Returns how many rows changed.
-    pub(crate) async fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64> {
+    pub async fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64> {
         check(params)?;
         in_time(Box::pin(self.run(sql, params))).await
     }
@@ -206,7 +208,7 @@ impl Sql {
     }
 
     /// Runs statements that are separated by `;` and have none inside.
-    pub(crate) async fn run_script(&mut self, script: &str) -> Result<()> {
+    pub async fn run_script(&mut self, script: &str) -> Result<()> {
         for statement in script.split_terminator(';').filter(|text| !text.trim().is_empty()) {
             self.execute(statement, &[]).await?;
         }
@@ -214,7 +216,7 @@ impl Sql {
     }
 
     /// Keeps other replicas from changing the schema until this transaction ends.
-    pub(crate) async fn lock_schema(&mut self) -> Result<()> {
+    pub async fn lock_schema(&mut self) -> Result<()> {
         if let Self::Postgres(_) = self {
             self.execute("SELECT pg_advisory_xact_lock(hashtext('dp-catalog schema'))", &[])
                 .await?;
@@ -222,19 +224,28 @@ impl Sql {
         Ok(())
     }
 
-    pub(crate) async fn commit(self) -> Result<()> {
+    /// A condition that `column` is one of the texts in `param`, which is a JSON array.
+    pub(crate) fn is_one_of(&self, column: &str, param: &str) -> String {
+        match self {
+            Self::Sqlite(_) | Self::Reader(Db::Sqlite(_)) => {
+                format!("{column} IN (SELECT value FROM json_each({param}))")
+            }
+            _ => format!("{column} = ANY (ARRAY (SELECT json_array_elements_text({param}::json)))"),
+        }
+    }
+
+    /// Commits what a request asked for, unless its [deadline] has passed.
+    pub async fn commit_in_time(self) -> Result<()> {
+        deadline::begin_commit()?;
+        self.commit().await
+    }
+
+    pub async fn commit(self) -> Result<()> {
         match self {
             Self::Sqlite(open) => Ok(open.commit().await?),
             Self::Postgres(open) => in_time(async { Ok(open.commit().await?) }).await,
             Self::Reader(_) => Ok(()),
         }
-    }
-}
-
-async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    match tokio::time::timeout(TIMEOUT, work).await {
-        Ok(finished) => finished,
-        Err(_) => fail!(Unavailable, "the database did not answer within {TIMEOUT:?}"),
     }
 }
 
@@ -245,22 +256,3 @@ fn check(params: &[Param<'_>]) -> Result<()> {
     Ok(())
 }
 
-fn sql_state(error: &sqlx::Error) -> String {
-    error.as_database_error().and_then(|error| error.code()).unwrap_or_default().into_owned()
-}
-
-fn is_disconnected(error: &sqlx::Error) -> bool {
-    matches!(error, sqlx::Error::Io(_)) || sql_state(error).starts_with("57P")
-}
-
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        if is_disconnected(&error) || matches!(error, sqlx::Error::PoolTimedOut) {
-            Fault::Unavailable.because(format_args!("the database does not answer: {error}"))
-        } else if error.as_database_error().is_some_and(|error| error.is_unique_violation()) {
-            Fault::CommitFailed.because("another request has just taken that name")
-        } else {
-            Self::internal(error)
-        }
-    }
-}

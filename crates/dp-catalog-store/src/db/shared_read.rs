@@ -1,17 +1,17 @@
 //! One query for all the requests that are waiting to ask the same kind of question.
 
 use std::mem::take;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use super::in_time;
+use super::failure::in_time;
 use crate::error::{Error, Result};
-use crate::memo::lock;
 
 /// How long the next read waits for this one, so that a connection that hangs does not stop every
 /// request.
@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_millis(20);
 type Waiting<K, V> = Vec<(K, oneshot::Sender<Result<V>>)>;
 
 /// Nobody joins a read that has begun, so an answer is as fresh as a query of one's own would be.
-pub(crate) struct SharedRead<K, V> {
+pub struct SharedRead<K, V> {
     read: Box<dyn Fn(Vec<K>) -> BoxFuture<'static, Result<V>> + Send + Sync>,
     /// `Some` while a task serves them.
     waiting: Mutex<Option<Waiting<K, V>>>,
@@ -28,20 +28,20 @@ pub(crate) struct SharedRead<K, V> {
 
 impl<K: Send + 'static, V: Clone + Send + 'static> SharedRead<K, V> {
     /// `read` gets the keys of all who wait, and each of them gets its whole result.
-    pub(crate) fn new<F: Future<Output = Result<V>> + Send + 'static>(
+    pub fn new<F: Future<Output = Result<V>> + Send + 'static>(
         read: impl Fn(Vec<K>) -> F + Send + Sync + 'static,
     ) -> Arc<Self> {
         Arc::new(Self { read: Box::new(move |keys| read(keys).boxed()), waiting: Mutex::default() })
     }
 
-    pub(crate) async fn ask(self: &Arc<Self>, key: K) -> Result<V> {
+    pub async fn ask(self: &Arc<Self>, key: K) -> Result<V> {
         let (reply, answer) = oneshot::channel();
         let start_serving = || {
             // In a task of its own, so that one client's hanging up fails nobody else.
             tokio::spawn(Arc::clone(self).serve());
             Vec::new()
         };
-        lock(&self.waiting).get_or_insert_with(start_serving).push((key, reply));
+        self.waiting.lock().get_or_insert_with(start_serving).push((key, reply));
         in_time(async { answer.await.map_err(Error::internal)? }).await
     }
 
@@ -57,7 +57,7 @@ impl<K: Send + 'static, V: Clone + Send + 'static> SharedRead<K, V> {
 
     /// With `None`, whoever asks next starts another task.
     fn next_callers(&self) -> Option<Waiting<K, V>> {
-        let mut waiting = lock(&self.waiting);
+        let mut waiting = self.waiting.lock();
         waiting.take_if(|callers| callers.is_empty());
         waiting.as_mut().map(take)
     }
@@ -95,7 +95,7 @@ mod tests {
         assert_eq!(keys, [2]);
 
         let [gone, late, later] = [3, 4, 5].map(ask);
-        while lock(&shared.waiting).iter().flatten().count() < 3 {
+        while shared.waiting.lock().iter().flatten().count() < 3 {
             tokio::task::yield_now().await;
         }
         gone.abort();

@@ -2,25 +2,26 @@
 
 use serde_json::json;
 
-use crate::audit::{Filter, Record};
-use crate::http::{Call, Reply, reply};
-use crate::stamps::rfc3339;
+use dp_catalog_store::audit::{Filter, Record};
+use crate::reply::{self, Reply};
+use crate::request::{Member};
+use dp_catalog_store::stamps::rfc3339;
 
 const DEFAULT_PAGE: i64 = 100;
 const LARGEST_PAGE: i64 = 1000;
 
-pub(crate) async fn list(call: &Call) -> Reply {
+pub(crate) async fn list(call: Member<'_>) -> Reply {
     let [user, action, object] = ["user", "action", "object"].map(|name| call.query(name));
     let filter = Filter {
-        metalake_id: &call.metalake()?.id,
-        includes_server: call.identity()?.is_admin(),
+        metalake_id: &call.metalake().id,
+        includes_server: call.identity.is_admin(),
         user: user.as_deref(),
         action: action.as_deref(),
         object: object.as_deref(),
         before: call.count("before")?.unwrap_or(i64::MAX),
         limit: call.count("limit")?.unwrap_or(DEFAULT_PAGE).min(LARGEST_PAGE),
     };
-    let records = call.app.audit.read(&filter).await?.into_iter();
+    let records = call.service().audit.read(&filter).await?.into_iter();
     let records = records.map(|Record { id, at, times, event }| {
         json!({
             "id": id,

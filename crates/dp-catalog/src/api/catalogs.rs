@@ -4,23 +4,24 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dp_vending::Provider;
+use dp_vending::{Provider, property};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::objects::require_out_of_use;
 use super::wire::{Alteration, Alterations, Text, described_with_use, texts};
-use crate::access::Need;
-use crate::audit::Event;
-use crate::catalog::backend::Backend;
-use crate::catalog::properties::{BACKEND, BackendSettings, Properties, S3_KEYS, Settings};
-use crate::catalog::{Catalog, stored};
-use crate::db::Sql;
-use crate::error::{Result, fail};
-use crate::http::{Call, Reply, reply};
-use crate::names::check_plain_name;
-use crate::store::catalogs::{self, CatalogRow, RowsUsed};
-use crate::store::{Entity, Kind, entities};
+use dp_catalog_core::access::Need;
+use dp_catalog_store::audit::Event;
+use dp_catalog_store::backend::Backend;
+use dp_catalog_core::catalog::properties::{BACKEND, BackendSettings, Properties, S3_KEYS, Settings};
+use dp_catalog_core::catalog::Catalog;
+use dp_catalog_store::db::Sql;
+use dp_catalog_store::error::{Result, fail};
+use crate::reply::{self, Reply};
+use crate::request::{Member, OnEntity};
+use dp_catalog_store::names::check_plain_name;
+use dp_catalog_store::catalogs::{self, CatalogRow, RowsUsed};
+use dp_catalog_store::{Entity, Kind, entities, tasks};
 
 const TYPE: &str = "relational";
 const PROVIDER: &str = "lakehouse-iceberg";
@@ -32,11 +33,14 @@ fn shown(catalog: &Entity, properties: &Properties) -> Value {
     described_with_use(catalog, fields)
 }
 
-pub(crate) async fn list(call: &Call) -> Reply {
-    let (metalake, rights, chain) = (call.metalake()?, call.rights()?, call.chain()?);
-    let mut catalogs =
-        entities::children(&mut call.app.store.reader(), metalake, Kind::Catalog).await?;
-    catalogs.retain(|catalog| rights.may(Need::Reach, &chain.with(Arc::new(catalog.clone()))));
+pub(crate) async fn list(call: Member<'_>) -> Reply {
+    let (metalake, mut catalogs) = (call.metalake(), Vec::new());
+    for listed in entities::children(&mut call.reader(), metalake, Kind::Catalog).await? {
+        let found = call.chain.to_child(&call.service().cache, Kind::Catalog, &listed.name).await?;
+        if found.is_some_and(|(chain, _)| call.rights.may(Need::Reach, &chain)) {
+            catalogs.push(listed);
+        }
+    }
     if !call.flag("details")? {
         let identifier =
             |catalog: &Entity| json!({"namespace": [metalake.name], "name": catalog.name});
@@ -44,18 +48,18 @@ pub(crate) async fn list(call: &Call) -> Reply {
     }
     let mut detailed = Vec::new();
     for catalog in &catalogs {
-        detailed.push(shown(catalog, &stored(&call.app, catalog).await?.1));
+        detailed.push(shown(catalog, &call.service().stored_catalog(catalog).await?.1));
     }
     reply::success("catalogs", detailed)
 }
 
-pub(crate) async fn load(call: &Call) -> Reply {
-    let catalog = call.entity()?;
-    reply::success("catalog", shown(catalog, &stored(&call.app, catalog).await?.1))
+pub(crate) async fn load(call: OnEntity<'_>) -> Reply {
+    let catalog = &*call.entity;
+    reply::success("catalog", shown(catalog, &call.service().stored_catalog(catalog).await?.1))
 }
 
 /// The catalog that the body describes, which is not stored yet.
-pub(super) fn requested(call: &Call) -> Result<(Entity, Properties)> {
+pub(super) async fn requested(call: &Member<'_>) -> Result<(Entity, Properties)> {
     #[derive(Deserialize)]
     struct Request {
         name: String,
@@ -64,7 +68,7 @@ pub(super) fn requested(call: &Call) -> Result<(Entity, Properties)> {
         comment: Option<String>,
         properties: Option<BTreeMap<String, Text>>,
     }
-    let request: Request = call.json()?;
+    let request: Request = call.json().await?;
     if !request.r#type.eq_ignore_ascii_case(TYPE)
         || !request.provider.eq_ignore_ascii_case(PROVIDER)
     {
@@ -75,25 +79,25 @@ pub(super) fn requested(call: &Call) -> Result<(Entity, Properties)> {
         .into_iter()
         .try_for_each(|(key, value)| properties.set(key, value))?;
     let mut entity =
-        Entity::created_by(&call.rights()?.user, call.metalake()?, Kind::Catalog, &request.name);
+        Entity::created_by(&call.rights.user, call.metalake(), Kind::Catalog, &request.name);
     entity.details.comment = request.comment;
     Ok((entity, properties))
 }
 
 /// Checks a whole configuration, and that this user may have it.
-pub(super) fn configured(call: &Call, entity: &Entity, properties: &Properties) -> Result<Catalog> {
+pub(super) fn configured(call: &Member<'_>, entity: &Entity, properties: &Properties) -> Result<Catalog> {
     check_plain_name("catalog", &entity.name)?;
     if entity.name == "testConnection" {
         fail!(BadRequest, "the `name` testConnection is taken by a route");
     }
     let settings = Settings::parse(properties)?;
     require_may_configure(call, &settings)?;
-    Catalog::new(&call.app, &entity.id, settings)
+    call.service().unsaved_catalog(&entity.id, settings)
 }
 
-pub(super) fn require_may_configure(call: &Call, settings: &Settings) -> Result<()> {
+pub(super) fn require_may_configure(call: &Member<'_>, settings: &Settings) -> Result<()> {
     match settings.server_resource() {
-        Some(resource) if !call.identity()?.is_admin() => fail!(
+        Some(resource) if !call.identity.is_admin() => fail!(
             Forbidden,
             "a catalog that uses {resource} is for the service admin alone to create, test or alter"
         ),
@@ -102,15 +106,15 @@ pub(super) fn require_may_configure(call: &Call, settings: &Settings) -> Result<
 }
 
 /// A catalog's claims bind every catalog on the same ground, so their owners decide who joins.
-async fn require_may_share(call: &Call, sql: &mut Sql, catalog: &Catalog) -> Result<()> {
-    let (rights, warehouse) = (call.rights()?, catalog.warehouse());
+async fn require_may_share(call: &Member<'_>, sql: &mut Sql, catalog: &Catalog) -> Result<()> {
+    let (rights, warehouse) = (&call.rights, catalog.warehouse().location());
     if rights.is_admin || catalogs::has_warehouse(sql, &catalog.id, warehouse).await? {
         return Ok(());
     }
-    let metalake = call.chain()?.up_to(Kind::Metalake);
+    let metalake = call.chain.up_to(Kind::Metalake);
     for other in catalogs::sharing(sql, &catalog.id, warehouse).await? {
         let is_here = other.parent_id.as_ref() == Some(&metalake.metalake.id);
-        if !is_here || !rights.owns(&metalake.with(Arc::new(other))) {
+        if !is_here || !rights.owns(&metalake.to_ungranted(Arc::new(other))) {
             fail!(
                 Forbidden,
                 "{warehouse} overlaps the warehouse of another catalog, and so only that catalog's \
@@ -134,21 +138,22 @@ async fn rows_used(catalog: &Catalog) -> RowsUsed {
     }
 }
 
-pub(crate) async fn create(call: &Call) -> Reply {
-    let (entity, properties) = requested(call)?;
-    let catalog = configured(call, &entity, &properties)?;
+pub(crate) async fn create(call: Member<'_>) -> Reply {
+    let (entity, properties) = requested(&call).await?;
+    let catalog = configured(&call, &entity, &properties)?;
     let rows = rows_used(&catalog).await;
     let row = CatalogRow {
         version: 1,
-        sealed_properties: properties.seal(&call.app.key, &entity.id)?,
+        sealed_properties: properties.seal(&call.service().key, &entity.id)?,
         key_entered_by: entity.owner_id.clone(),
+        had_provider: Some(catalog.settings.s3.provider().is_some()),
     };
-    let mut change = call.app.store.change().await?;
+    let mut change = call.change_server().await?;
     entities::insert(&mut change, &entity).await?;
-    require_may_share(call, &mut change, &catalog).await?;
-    catalogs::save(&mut change, &entity.id, &row, catalog.warehouse(), &rows).await?;
-    Event { object: entity.name.clone(), ..call.event("create")? }.record(&mut change).await?;
-    change.publish().await?;
+    require_may_share(&call, &mut change, &catalog).await?;
+    catalogs::save(&mut change, &entity.id, &row, catalog.warehouse().location(), &rows).await?;
+    Event { object: entity.name.clone(), ..call.event("create") }.record(&mut change).await?;
+    change.commit_in_time().await?;
     reply::success("catalog", shown(&entity, &properties))
 }
 
@@ -161,9 +166,9 @@ pub(super) struct Proposal {
 }
 
 /// Applies `updates` and checks the result, but stores nothing.
-pub(super) async fn proposed(call: &Call, updates: Vec<Alteration>) -> Result<Proposal> {
-    let (user, mut altered) = (&call.rights()?.user, call.entity()?.clone());
-    let (mut row, before) = stored(&call.app, &altered).await?;
+pub(super) async fn proposed(call: &OnEntity<'_>, updates: Vec<Alteration>) -> Result<Proposal> {
+    let (user, mut altered) = (&call.rights.user, Entity::clone(&call.entity));
+    let (mut row, before) = call.service().stored_catalog(&altered).await?;
     let (mut properties, mut given) = (before.clone(), Vec::new());
     for update in updates {
         match update {
@@ -188,6 +193,9 @@ pub(super) async fn proposed(call: &Call, updates: Vec<Alteration>) -> Result<Pr
     } else if S3_KEYS.iter().any(|key| properties.get(key) != before.get(key)) {
         row.key_entered_by.take_if(|other| *other != user.id);
     }
+    if [&before, &properties].iter().any(|all| all.get(property::CREDENTIAL_PROVIDERS).is_some()) {
+        row.had_provider = Some(true);
+    }
     let hands_out_key = |settings: &Settings| settings.s3.provider() == Some(Provider::S3SecretKey);
     if row.key_entered_by.as_ref() != Some(&user.id) {
         let remedy = format!("set `{}` again in the same request", S3_KEYS.join("` and `"));
@@ -203,12 +211,12 @@ pub(super) async fn proposed(call: &Call, updates: Vec<Alteration>) -> Result<Pr
     Ok(Proposal { altered, row, properties, catalog })
 }
 
-pub(crate) async fn alter(call: &Call) -> Reply {
-    let (user, Alterations { updates }) = (&call.rights()?.user, call.json()?);
-    let Proposal { altered, mut row, properties, catalog } = proposed(call, updates).await?;
+pub(crate) async fn alter(call: OnEntity<'_>) -> Reply {
+    let (user, Alterations { updates }) = (&call.rights.user, call.json().await?);
+    let Proposal { altered, mut row, properties, catalog } = proposed(&call, updates).await?;
     let rows = rows_used(&catalog).await;
 
-    let mut change = call.app.store.change().await?;
+    let mut change = call.change_server().await?;
     let mut entity = entities::reload(&mut change, &altered).await?;
     // What was checked above was the whole of that version.
     if catalogs::load(&mut change, &entity.id).await?.is_none_or(|now| now.version != row.version) {
@@ -217,20 +225,21 @@ pub(crate) async fn alter(call: &Call) -> Reply {
     (entity.name, entity.details.comment) = (altered.name, altered.details.comment);
     entity.mark_modified_by(&user.name);
     row.version += 1;
-    row.sealed_properties = properties.seal(&call.app.key, &entity.id)?;
+    row.sealed_properties = properties.seal(&call.service().key, &entity.id)?;
     entities::update(&mut change, &entity).await?;
-    require_may_share(call, &mut change, &catalog).await?;
-    catalogs::save(&mut change, &entity.id, &row, catalog.warehouse(), &rows).await?;
-    call.event("alter")?.record(&mut change).await?;
-    change.publish().await?;
+    require_may_share(&call, &mut change, &catalog).await?;
+    catalogs::save(&mut change, &entity.id, &row, catalog.warehouse().location(), &rows).await?;
+    call.event("alter").record(&mut change).await?;
+    change.commit_in_time().await?;
     reply::success("catalog", shown(&entity, &properties))
 }
 
 /// Deletes no file, and no row of a JDBC database.
-pub(crate) async fn drop(call: &Call) -> Reply {
-    let (catalog, is_forced) = (call.entity()?, call.flag("force")?);
+pub(crate) async fn drop(call: Option<OnEntity<'_>>) -> Reply {
+    let Some(call) = call else { return reply::success("dropped", false) };
+    let (catalog, is_forced) = (&*call.entity, call.flag("force")?);
     require_out_of_use(catalog, is_forced)?;
-    let embedded = Backend::embedded(call.app.store.db.clone(), &catalog.id).await?;
+    let embedded = Backend::embedded(call.service().store.db.clone(), &catalog.id).await?;
     if !is_forced && !embedded.is_empty().await? {
         fail!(
             NotEmpty(Kind::Catalog),
@@ -238,11 +247,20 @@ pub(crate) async fn drop(call: &Call) -> Reply {
             catalog.name
         );
     }
-    let mut change = call.app.store.change().await?;
+    let mut change = call.change_server().await?;
+    let newest = tasks::of_catalog(&mut change, &catalog.id, 1).await?.pop();
+    if let Some(task) = newest.filter(|task| task.ended_at.is_none() && !is_forced) {
+        fail!(
+            NotEmpty(Kind::Catalog),
+            "the {} of {} has not ended; wait for it, or add force=true",
+            task.kind.as_str(),
+            task.object
+        );
+    }
     Backend::delete_embedded(&mut change, &catalog.id).await?;
-    entities::delete(&mut change, &catalog.id).await?;
-    call.event("drop")?.record(&mut change).await?;
-    change.publish().await?;
-    call.app.catalogs.forget(&catalog.id);
+    entities::delete(&mut change, catalog).await?;
+    call.event("drop").record(&mut change).await?;
+    change.commit_in_time().await?;
+    call.service().close_catalog(&catalog.id);
     reply::success("dropped", true)
 }

@@ -2,44 +2,48 @@
 
 use std::sync::Arc;
 
+use dp_catalog_core::operations::storage_check;
+use dp_catalog_core::{RequestContext, vending};
+use dp_catalog_store::privilege::Privilege;
 use dp_vending::{Access, Location, Provider, Role};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::catalogs::{configured, proposed, requested, require_may_configure};
 use super::wire::Alteration;
-use crate::access::{Need, Privilege, Reason, Rights};
-use crate::catalog::{Catalog, Visit};
-use crate::error::{Error, Fault, Result, fail};
-use crate::http::{Call, Reply, reply};
-use crate::store::{ADMIN, Kind, entities, relations};
+use dp_catalog_core::access::{Need, Reason, Rights};
+use dp_catalog_core::catalog::Catalog;
+use dp_catalog_store::error::{Error, Fault, Result, fail};
+use crate::reply::{self, Reply};
+use crate::request::{InCatalog, Member, OnEntity, OnRelation};
+use dp_catalog_store::{ADMIN, Kind, entities};
 
 /// Tests the backend of a catalog that is not created yet. It never touches the bucket.
-pub(crate) async fn test_new(call: &Call) -> Reply {
+pub(crate) async fn test_new(call: Member<'_>) -> Reply {
     let tested = async {
-        let (entity, properties) = requested(call)?;
-        let catalog = configured(call, &entity, &properties)?;
-        let parent = Some(call.metalake()?);
-        if call.known()?.entity(parent, Kind::Catalog, &entity.name).await?.is_some() {
+        let (entity, properties) = requested(&call).await?;
+        let catalog = configured(&call, &entity, &properties)?;
+        let parent = Some(call.metalake());
+        if call.service().cache.entity(parent, Kind::Catalog, &entity.name).await?.is_some() {
             return Err(Error::exists(Kind::Catalog, &entity.name));
         }
         test(&catalog).await
     };
-    verdict(call, tested.await)
+    verdict(&call, tested.await)
 }
 
 /// Tests a stored catalog, with any `updates` in the body applied but not saved.
-pub(crate) async fn test_stored(call: &Call) -> Reply {
+pub(crate) async fn test_stored(call: OnEntity<'_>) -> Reply {
     #[derive(Default, Deserialize)]
     struct Request {
         #[serde(default)]
         updates: Vec<Alteration>,
     }
     let tested = async {
-        let request = if call.body.is_empty() { Request::default() } else { call.json()? };
-        test(&proposed(call, request.updates).await?.catalog).await
+        let request = call.read_body().await?.parse_or_default::<Request>().await?;
+        test(&proposed(&call, request.updates).await?.catalog).await
     };
-    verdict(call, tested.await)
+    verdict(&call, tested.await)
 }
 
 async fn test(catalog: &Catalog) -> Result<()> {
@@ -47,10 +51,10 @@ async fn test(catalog: &Catalog) -> Result<()> {
 }
 
 /// As in Gravitino, a test that fails is HTTP 200 with an error in the body. A 403 stays one.
-fn verdict(call: &Call, outcome: Result<()>) -> Reply {
+fn verdict(call: &Member<'_>, outcome: Result<()>) -> Reply {
     match outcome {
         Ok(()) => reply::json(&json!({"code": 0})),
-        Err(error) if error.fault == Fault::Forbidden => Err(error),
+        Err(error) if matches!(error.fault, Fault::Forbidden | Fault::TooManyRequests | Fault::Busy) =>  Err(error),
         Err(error) => {
             call.report(&error);
             reply::json(&reply::management(&error).1)
@@ -58,15 +62,14 @@ fn verdict(call: &Call, outcome: Result<()>) -> Reply {
     }
 }
 
-pub(crate) async fn check_storage(call: &Call) -> Reply {
-    let visit = call.visit().await?;
-    require_may_configure(call, &visit.catalog.settings)?;
-    reply::success("check", visit.check_storage().await?)
+pub(crate) async fn check_storage(call: InCatalog<'_>) -> Reply {
+    require_may_configure(&call, &call.catalog.settings)?;
+    reply::success("check", storage_check::check_storage(call.context()).await?)
 }
 
 /// The policies to put on the role. `provider` and `roleArn` preview a set-up that is not saved.
-pub(crate) async fn policies(call: &Call) -> Reply {
-    let catalog = call.visit().await?.catalog;
+pub(crate) async fn policies(call: InCatalog<'_>) -> Reply {
+    let catalog = &call.catalog;
     let s3 = &catalog.settings.s3;
     let provider = match call.query("provider") {
         Some(name) => {
@@ -85,31 +88,24 @@ pub(crate) async fn policies(call: &Call) -> Reply {
         "provider": provider.name(),
         "roleArn": role.arn(),
         "trust": role.trust_policy(provider),
-        "permission": role.permission_policy(catalog.warehouse())?,
+        "permission": role.permission_policy(catalog.warehouse().location())?,
     });
     reply::success("policies", policies)
 }
 
 /// What a user would be vended for a table, and which grant decides. It vends nothing.
-pub(crate) async fn access(call: &Call) -> Reply {
-    let (caller, chain) = (call.rights()?, call.chain()?);
-    if chain.last().kind != Kind::Table {
-        fail!(BadRequest, "access is explained for tables only");
-    }
+pub(crate) async fn access(call: OnRelation<'_>) -> Reply {
+    let (caller, chain) = (&call.rights, &call.chain);
     let name = call.query("user").unwrap_or_else(|| caller.user.name.clone());
     let other;
     let rights = if name == caller.user.name {
         caller
     } else {
         caller.require_here(Need::Hold(Privilege::ManageGrants), chain)?;
-        other = rights_of(call, &name).await?;
+        other = rights_of(&call, &name).await?;
         &other
     };
-    let visit = Visit { rights, ..call.visit().await? };
-    let table = call.entity()?;
-    let record = relations::by_id(&mut visit.known.reader(), &table.id).await?;
-    let record = record.ok_or_else(|| Error::not_found(Kind::Table, &chain.last().full_name))?;
-
+    let (cx, record) = (RequestContext { rights, ..call.context() }, &call.found);
     let allowed = rights.require(Need::Read, chain).and_then(|()| {
         if rights.user.details.disabled {
             fail!(Forbidden, "{name} is disabled");
@@ -117,11 +113,11 @@ pub(crate) async fn access(call: &Call) -> Reply {
         Ok(rights.access(chain))
     });
     let access = allowed.as_ref().ok().copied().flatten();
-    let refusal = allowed.and_then(|_| visit.require_vendable(&record)).err();
-    let provider = visit.provider().filter(|_| refusal.is_none());
-    let policy = match (provider, visit.catalog.settings.s3.role(), access) {
+    let refusal = allowed.and_then(|_| vending::require_vendable(cx, record)).err();
+    let provider = vending::provider(cx).filter(|_| refusal.is_none());
+    let policy = match (provider, cx.catalog.settings.s3.role(), access) {
         (Some(Provider::S3Token | Provider::AwsIrsa), Some(role), Some(access)) => {
-            serde_json::from_str(&role.session_policy(&record.claims, access)?)
+            serde_json::from_str(&role.session_policy_with_read_only(&record.claims, access, &record.read_only)?)
                 .map_err(Error::internal)?
         }
         _ => Value::Null,
@@ -138,18 +134,19 @@ pub(crate) async fn access(call: &Call) -> Reply {
         "privileges": privileges.map(|privilege| explained(privilege, rights.reason(privilege, chain))),
         "provider": provider.map(Provider::name),
         "locations": record.claims.iter().map(Location::as_str).collect::<Vec<_>>(),
+        "readOnlyLocations": record.read_only.iter().map(Location::as_str).collect::<Vec<_>>(),
         "sessionPolicy": policy,
         "refusal": refusal.map(|error| error.message),
     });
     reply::success("access", explained)
 }
 
-async fn rights_of(call: &Call, name: &str) -> Result<Arc<Rights>> {
-    let (known, metalake) = (call.known()?, call.metalake()?);
-    let user = Arc::new(entities::require(&mut known.reader(), metalake, Kind::User, name).await?);
+async fn rights_of(call: &Member<'_>, name: &str) -> Result<Rights> {
+    let (cache, metalake) = (&call.service().cache, call.metalake());
+    let user = Arc::new(entities::require(&mut call.reader(), metalake, Kind::User, name).await?);
     match name {
-        ADMIN => Ok(Arc::new(Rights::of_admin(user))),
-        _ => Rights::load(known, metalake, user, &[]).await,
+        ADMIN => Ok(Rights::of_admin(user)),
+        _ => Rights::load(cache, metalake, user, &[]).await,
     }
 }
 

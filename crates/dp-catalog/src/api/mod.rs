@@ -7,5 +7,6 @@ pub(crate) mod metalakes;
 pub(crate) mod objects;
 pub(crate) mod principals;
 pub(crate) mod roles;
+pub(crate) mod tasks;
 pub(crate) mod tokens;
 mod wire;

@@ -6,18 +6,18 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::objects::{authorize, entity_of};
-use super::principals::{action, event, named};
+use dp_catalog_core::operations::objects::{self, Object};
+use dp_catalog_store::privilege::{Effect, Privilege};
+use super::principals::{action, event};
 use super::wire::{Text, described, names, texts};
-use crate::access::{Chain, Effect, Need, Privilege};
-use crate::audit::Event;
-use crate::db::Sql;
-use crate::error::{Fault, Result, fail};
-use crate::http::{Call, Reply, reply};
-use crate::json::or_default;
-use crate::names::check_name;
-use crate::store::grants::{self, Grant};
-use crate::store::{Entity, Kind, entities};
+use dp_catalog_core::access::{Chain, Need};
+use dp_catalog_store::error::{Fault, Result, fail};
+use crate::reply::{self, Reply};
+use crate::request::{Member, OnEntity};
+use dp_catalog_metadata::json::or_default;
+use dp_catalog_store::names::check_name;
+use dp_catalog_store::grants::{self, Grant};
+use dp_catalog_store::{Change, Entity, Kind, entities};
 
 const MOST_OBJECTS: usize = 1000;
 
@@ -39,7 +39,7 @@ struct WireObject {
 fn grants_on(chain: &Chain, privileges: &[WirePrivilege]) -> Result<Vec<Grant>> {
     let (kind, mut grants) = (chain.last().kind, Vec::new());
     for WirePrivilege { name, condition } in privileges {
-        let grant = Grant { privilege: Privilege::parse(name)?, effect: Effect::parse(condition)? };
+        let grant = Grant::parse(name, condition)?;
         if !grant.privilege.applies_to(kind) {
             fail!(
                 Illegal("IllegalPrivilegeException"),
@@ -55,38 +55,44 @@ fn grants_on(chain: &Chain, privileges: &[WirePrivilege]) -> Result<Vec<Grant>> 
 }
 
 /// Whoever lists an object in a role must be able to grant on it.
-async fn authorized(call: &Call, objects: &[WireObject]) -> Result<Vec<(Chain, Vec<Grant>)>> {
+async fn authorized(call: &Member<'_>, objects: &[WireObject]) -> Result<Vec<(Object, Vec<Grant>)>> {
     if objects.len() > MOST_OBJECTS {
         fail!(BadRequest, "one request may name at most {MOST_OBJECTS} objects");
     }
     let mut all = Vec::new();
     for WireObject { full_name, r#type, privileges } in objects {
         let need = Need::Hold(Privilege::ManageGrants);
-        let chain = authorize(call, Kind::parse(r#type)?, full_name, need).await;
-        let chain = chain.map_err(|error| match error.fault {
+        let (service, kind) = (call.service(), Kind::parse(r#type)?);
+        let object = objects::authorize(service, &call.rights, &call.chain, kind, full_name, need).await;
+        let object = object.map_err(|error| match error.fault {
             Fault::NoSuchObject => Fault::Illegal("IllegalMetadataObjectException").because(error),
             _ => error,
         })?;
-        let grants = grants_on(&chain, privileges)?;
-        all.push((chain, grants));
+        let grants = grants_on(object.chain(), privileges)?;
+        all.push((object, grants));
     }
     Ok(all)
 }
 
 async fn set(
-    call: &Call,
-    sql: &mut Sql,
+    call: &Member<'_>,
+    sql: &mut Change,
     role: &Entity,
-    objects: &[(Chain, Vec<Grant>)],
+    objects: &[(Object, Vec<Grant>)],
     held: bool,
 ) -> Result<()> {
-    for (chain, grants) in objects {
-        let object = entity_of(sql, chain).await?;
+    for (object, grants) in objects {
+        let (chain, name) = (object.chain(), object.chain().name()?);
+        let entity = match object {
+            Object::Present(chain) => Some(objects::entity_of(sql, chain).await?),
+            Object::DeniedName(_) if grants.iter().all(|grant| grant.effect == Effect::Deny) => None,
+            Object::DeniedName(_) => return Err(objects::missing(chain.last().kind, &chain.last().full_name)),
+        };
         for grant in grants {
-            grants::set(sql, role, &object, *grant, held).await?;
+            grants::set(sql, role, entity.as_ref(), name.as_ref(), *grant, held).await?;
             let detail =
                 format!("{} {} for the role {}", grant.effect.as_str(), grant.privilege, role.name);
-            Event::about(call.rights()?, action(held), chain)
+            call.rights.event(action(held), chain)
                 .with_detail(detail)
                 .record(sql)
                 .await?;
@@ -96,20 +102,18 @@ async fn set(
 }
 
 /// A role is seen by those who hold it, own it or manage the metalake's grants.
-fn may_see(call: &Call, role: &Entity) -> Result<bool> {
-    let (rights, chain) = (call.rights()?, call.chain()?.up_to(Kind::Metalake));
-    let chain = chain.with(Arc::new(role.clone()));
-    Ok(rights.includes(&role.id) || rights.holds(Privilege::ManageGrants, &chain))
+fn may_see(call: &Member<'_>, role: &Entity) -> bool {
+    call.rights.may(Need::Read, &call.chain.to_ungranted(Arc::new(role.clone())))
 }
 
 /// Whoever may not see the role is shown its grants on the request's own object alone.
-async fn answer(call: &Call, role: &Entity) -> Reply {
-    let (sees_all, object) = (may_see(call, role)?, call.chain()?.last());
-    let mut granted = grants::of_role(&mut call.app.store.reader(), role).await?;
+async fn answer(call: &Member<'_>, role: &Entity) -> Reply {
+    let (sees_all, object) = (may_see(call, role), call.chain.last());
+    let mut granted = grants::of_role(&mut call.reader(), role).await?;
     granted.retain(|g| {
-        g.is_live && (sees_all || (g.kind == object.kind && *g.full_name == *object.full_name))
+        sees_all || (g.kind == object.kind && *g.full_name == *object.full_name)
     });
-    let objects = granted.chunk_by(|one, other| one.object_id == other.object_id).map(|grants| {
+    let objects = granted.chunk_by(|one, other| one.kind == other.kind && one.full_name == other.full_name).map(|grants| {
         let privileges = grants.iter().map(|granted| granted.grant);
         let privileges = privileges.map(|g| json!({"name": g.privilege.as_str(), "condition": g.effect.as_str()}));
         let privileges: Vec<_> = privileges.collect();
@@ -120,22 +124,18 @@ async fn answer(call: &Call, role: &Entity) -> Reply {
     reply::success("role", described(role, fields))
 }
 
-pub(crate) async fn list(call: &Call) -> Reply {
+pub(crate) async fn list(call: Member<'_>) -> Reply {
     let mut roles =
-        entities::children(&mut call.app.store.reader(), call.metalake()?, Kind::Role).await?;
-    roles.retain(|role| may_see(call, role).unwrap_or(false));
+        entities::children(&mut call.reader(), call.metalake(), Kind::Role).await?;
+    roles.retain(|role| may_see(&call, role));
     reply::success("names", names(&roles))
 }
 
-pub(crate) async fn load(call: &Call) -> Reply {
-    let role = call.entity()?;
-    if !may_see(call, role)? {
-        call.rights()?.require(Need::Hold(Privilege::ManageGrants), call.chain()?)?;
-    }
-    answer(call, role).await
+pub(crate) async fn load(call: OnEntity<'_>) -> Reply {
+    answer(&call, &call.entity).await
 }
 
-pub(crate) async fn create(call: &Call) -> Reply {
+pub(crate) async fn create(call: Member<'_>) -> Reply {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Request {
@@ -144,61 +144,62 @@ pub(crate) async fn create(call: &Call) -> Reply {
         #[serde(default, deserialize_with = "or_default")]
         securable_objects: Vec<WireObject>,
     }
-    let Request { name, properties, securable_objects } = call.json()?;
+    let Request { name, properties, securable_objects } = call.json().await?;
     check_name("role", &name)?;
-    let objects = authorized(call, &securable_objects).await?;
-    let mut role = Entity::created_by(&call.rights()?.user, call.metalake()?, Kind::Role, &name);
+    let objects = authorized(&call, &securable_objects).await?;
+    let mut role = Entity::created_by(&call.rights.user, call.metalake(), Kind::Role, &name);
     role.details.properties = texts(properties);
-    let mut change = call.app.store.change().await?;
+    // Its grants may be in any catalog.
+    let mut change = if objects.is_empty() { call.change().await? } else { call.change_server().await? };
     entities::insert(&mut change, &role).await?;
-    set(call, &mut change, &role, &objects, true).await?;
-    change.publish().await?;
-    answer(call, &role).await
+    set(&call, &mut change, &role, &objects, true).await?;
+    change.commit_in_time().await?;
+    answer(&call, &role).await
 }
 
-pub(crate) async fn delete(call: &Call) -> Reply {
-    let (role, mut change) = (call.entity()?, call.app.store.change().await?);
-    entities::delete(&mut change, &role.id).await?;
-    event(call, "drop", role)?.record(&mut change).await?;
-    change.publish().await?;
+pub(crate) async fn delete(call: Option<OnEntity<'_>>) -> Reply {
+    let Some(call) = call else { return reply::role_deleted(false) };
+    let (role, mut change) = (&*call.entity, call.change_server().await?);
+    entities::delete(&mut change, role).await?;
+    event(&call, "drop", role).record(&mut change).await?;
+    change.commit_in_time().await?;
     reply::role_deleted(true)
 }
 
 /// Replaces all privileges of a role.
-pub(crate) async fn replace(call: &Call) -> Reply {
+pub(crate) async fn replace(call: Member<'_>, role: &str) -> Reply {
     #[derive(Deserialize)]
     struct Request {
         #[serde(default, deserialize_with = "or_default")]
         overrides: Vec<WireObject>,
     }
-    let objects = authorized(call, &call.json::<Request>()?.overrides).await?;
-    let mut change = call.app.store.change().await?;
-    let role = named(call, &mut change, Kind::Role).await?;
+    let objects = authorized(&call, &call.json::<Request>().await?.overrides).await?;
+    let mut change = call.change_server().await?;
+    let role = entities::require(&mut change, call.metalake(), Kind::Role, role).await?;
     grants::clear_role(&mut change, &role).await?;
-    event(call, "revoke", &role)?.with_detail("every privilege").record(&mut change).await?;
-    set(call, &mut change, &role, &objects, true).await?;
-    change.publish().await?;
-    answer(call, &role).await
+    event(&call, "revoke", &role).with_detail("every privilege").record(&mut change).await?;
+    set(&call, &mut change, &role, &objects, true).await?;
+    change.commit_in_time().await?;
+    answer(&call, &role).await
 }
 
-pub(crate) async fn grant(call: &Call) -> Reply {
-    set_privileges(call, true).await
+pub(crate) async fn grant(call: (Member<'_>, Object), role: &str) -> Reply {
+    set_privileges(call, role, true).await
 }
 
-pub(crate) async fn revoke(call: &Call) -> Reply {
-    set_privileges(call, false).await
+pub(crate) async fn revoke(call: (Member<'_>, Object), role: &str) -> Reply {
+    set_privileges(call, role, false).await
 }
 
-async fn set_privileges(call: &Call, held: bool) -> Reply {
+async fn set_privileges((call, object): (Member<'_>, Object), role: &str, held: bool) -> Reply {
     #[derive(Deserialize)]
     struct Request {
         privileges: Vec<WirePrivilege>,
     }
-    let chain = call.chain()?;
-    let object = (chain.clone(), grants_on(chain, &call.json::<Request>()?.privileges)?);
-    let mut change = call.app.store.change().await?;
-    let role = named(call, &mut change, Kind::Role).await?;
-    set(call, &mut change, &role, &[object], held).await?;
-    change.publish().await?;
-    answer(call, &role).await
+    let grants = grants_on(&call.chain, &call.json::<Request>().await?.privileges)?;
+    let mut change = call.change().await?;
+    let role = entities::require(&mut change, call.metalake(), Kind::Role, role).await?;
+    set(&call, &mut change, &role, &[(object, grants)], held).await?;
+    change.commit_in_time().await?;
+    answer(&call, &role).await
 }

@@ -1,26 +1,33 @@
 //! Users' tokens.
 
+use serde::Deserialize;
 use serde_json::json;
 
-use super::principals::{event, named};
-use crate::auth::Identity;
-use crate::error::fail;
-use crate::http::{Call, Reply, reply};
-use crate::stamps::rfc3339;
-use crate::store::Kind;
-use crate::store::tokens::{self, TokenKey};
+use super::principals::event;
+use dp_catalog_core::auth::Identity;
+use dp_catalog_store::error::fail;
+use crate::reply::{self, Reply};
+use crate::request::{Member};
+use dp_catalog_store::stamps::rfc3339;
+use dp_catalog_store::{Kind, entities};
+use dp_catalog_store::tokens::{self, TokenKey};
 
-pub(crate) async fn issue(call: &Call) -> Reply {
+pub(crate) async fn issue(call: Member<'_>, user: &str) -> Reply {
+    /// A field that was ignored could be one that was meant to limit the token.
+    #[derive(Default, Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Request {}
     // The token would outlive either, and would shed a JWT's groups with their DENYs.
-    if call.identity()?.is_temporary(call.authorization("Bearer").unwrap_or_default()) {
+    if call.identity.is_temporary(call.authorization("Bearer").unwrap_or_default()) {
         fail!(
             Forbidden,
             "a JWT or an OAuth session cannot issue a token; use a token, or ask the service admin"
         );
     }
-    let mut change = call.app.store.change().await?;
-    let user = named(call, &mut change, Kind::User).await?;
-    let source = match call.identity()? {
+    let Request {} = call.read_body().await?.parse_or_default().await?;
+    let mut change = call.change().await?;
+    let user = entities::require(&mut change, call.metalake(), Kind::User, user).await?;
+    let source = match &call.identity {
         Identity::Token(source) => Some(&**source),
         _ => None,
     };
@@ -31,26 +38,26 @@ pub(crate) async fn issue(call: &Call) -> Reply {
         fail!(Unauthenticated, "the token has been revoked");
     }
     let (id, token) = tokens::issue(&mut change, &user, source).await?;
-    event(call, "issue-token", &user)?.with_detail(&id).record(&mut change).await?;
-    change.commit_quietly().await?;
+    event(&call, "issue-token", &user).with_detail(&id).record(&mut change).await?;
+    change.commit_in_time().await?;
     reply::json(&json!({"code": 0, "id": id, "token": token}))
 }
 
-pub(crate) async fn list(call: &Call) -> Reply {
-    let sql = &mut call.app.store.reader();
-    let user = named(call, sql, Kind::User).await?;
+pub(crate) async fn list(call: Member<'_>, user: &str) -> Reply {
+    let sql = &mut call.reader();
+    let user = entities::require(sql, call.metalake(), Kind::User, user).await?;
     let tokens = tokens::list(sql, &user).await?.into_iter();
     let tokens = tokens.map(|(id, created)| json!({"id": id, "createTime": rfc3339(created)}));
     reply::success("tokens", tokens.collect::<Vec<_>>())
 }
 
-pub(crate) async fn revoke(call: &Call) -> Reply {
-    let (id, mut change) = (call.param("token")?, call.app.store.change().await?);
-    let user = named(call, &mut change, Kind::User).await?;
-    let removed = tokens::revoke(&mut change, &user, &id).await?;
+pub(crate) async fn revoke(call: Member<'_>, user: &str, id: &str) -> Reply {
+    let mut change = call.change().await?;
+    let user = entities::require(&mut change, call.metalake(), Kind::User, user).await?;
+    let removed = tokens::revoke(&mut change, &user, id).await?;
     if removed {
-        event(call, "revoke-token", &user)?.with_detail(&id).record(&mut change).await?;
-        change.publish().await?;
+        event(&call, "revoke-token", &user).with_detail(id).record(&mut change).await?;
+        change.commit_in_time().await?;
     }
     reply::success("removed", removed)
 }

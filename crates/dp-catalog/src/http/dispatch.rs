@@ -1,29 +1,26 @@
-//! What every request goes through: authenticate, read the body, enforce the rule, audit a refusal.
+//! What every request goes through: its deadline, its route's rule and handler, and the audit of a refusal.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::{Body, HttpBody};
-use axum::extract::Request;
 use axum::http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
-use axum::http::{HeaderValue, Method, Uri};
+use axum::http::{self, HeaderValue, Method, Uri};
 use axum::response::Response;
 use axum::routing::{MethodFilter, on};
-use bytes::Bytes;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use dp_catalog_core::budget::UNCOUNTED;
+use dp_catalog_store::deadline::Deadline;
+use dp_catalog_store::error::{Error, Fault};
+use tokio::time::{Instant, timeout_at};
 
-use super::routes::{ROUTES, Route};
-use super::rule::Rule;
-use super::{Call, Reply, reply};
 use crate::app::App;
-use crate::auth::Identity;
-use crate::error::{Error, Fault, Result, fail};
-use crate::store::Kind;
+use crate::reply::{self, Reply};
+use crate::request::Request;
+use crate::routes::{ROUTES, Route};
 
-const LARGEST_BODY: usize = 8 << 20;
-const LARGEST_ANONYMOUS_BODY: usize = 64 << 10;
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a change that has missed its deadline may go on to undo its steps.
+const TIME_TO_TIDY: Duration = Duration::from_secs(60);
 
 pub(super) fn router(app: &Arc<App>) -> Router {
     let mut router = Router::new();
@@ -32,7 +29,7 @@ pub(super) fn router(app: &Arc<App>) -> Router {
             route.method.parse::<Method>().ok().and_then(|m| MethodFilter::try_from(m).ok());
         let Some(method) = method else { continue };
         let app = Arc::clone(app);
-        let handler = on(method, move |request: Request| answer(app, route, request));
+        let handler = on(method, move |request: http::Request<Body>| answer(app, route, request));
         // Gravitino's clients end some of these paths with a slash.
         if route.path.starts_with("/api/") {
             router = router.route(&format!("{}/", route.path), handler.clone());
@@ -47,74 +44,68 @@ pub(super) fn router(app: &Arc<App>) -> Router {
         .method_not_allowed_fallback(refuse(Fault::WrongMethod, "this route has no such method"))
 }
 
-async fn answer(app: Arc<App>, route: &'static Route, request: Request) -> Response {
+/// Java's Iceberg client writes a space in a path as `+`, and every such client escapes a real one.
+pub(super) fn with_spaces<B>(mut request: http::Request<B>) -> http::Request<B> {
+    let uri = request.uri();
+    if uri.path().starts_with("/iceberg") && uri.path().contains('+') {
+        let (path, query) = (uri.path().replace('+', "%20"), uri.query().unwrap_or_default());
+        if let Ok(spaced) = format!("{path}?{query}").parse() {
+            *request.uri_mut() = spaced;
+        }
+    }
+    request
+}
+
+async fn answer(app: Arc<App>, route: &'static Route, request: http::Request<Body>) -> Response {
     let started = Instant::now();
+    let due = started + app.request_timeout * route.patience;
+    let deadline = Deadline::new(due);
     // Boxed, since the router would copy it, and glibc rarely reuses a large task's aligned memory.
-    let work = Box::pin(respond(Arc::clone(&app), route, request));
-    let mut response = match route.method {
-        "GET" | "HEAD" => work.await,
+    let work = Box::pin(deadline.govern(respond(Arc::clone(&app), route, request)));
+    let in_time = match route.method {
+        "GET" | "HEAD" => timeout_at(due, work).await.ok(),
         // A change runs to its end even if the client hangs up.
-        _ => (app.tasks.spawn(work).await)
-            .unwrap_or_else(|panic| reply::failure(route.path, &Error::internal(panic))),
+        _ => match timeout_at(due, app.service.under_way.spawn(timeout_at(due + TIME_TO_TIDY, work))).await {
+            Ok(Err(panic)) => Some(reply::failure(route.path, &Error::internal(panic))),
+            Ok(Ok(finished)) => finished.ok(),
+            Err(_) => None,
+        },
     };
+    let mut response = in_time.unwrap_or_else(|| {
+        tracing::warn!("{} {} has missed its deadline", route.method, route.path);
+        reply::failure(route.path, &deadline.missed())
+    });
     let headers = response.headers_mut();
     headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     let (status, took) = (response.status().as_u16(), started.elapsed());
     tracing::debug!("{} {} {status} in {took:?}", route.method, route.path);
-    app.metrics.count_request((route.method, route.path), status, took);
+    app.metrics.count_request(route.method, route.path, status, took);
     response
 }
 
-async fn respond(app: Arc<App>, route: &'static Route, request: Request) -> Response {
-    let (head, body) = request.into_parts();
-    let mut call = Call::new(app, route, head);
-    handle(&mut call, body).await.unwrap_or_else(|error| {
-        call.report(&error);
-        reply::failure(route.path, &error)
-    })
-}
-
-async fn handle(call: &mut Call, body: Body) -> Reply {
-    let Route { method, rule, handler, .. } = call.route;
-    if *rule == Rule::Public {
-        call.body = read(body, LARGEST_ANONYMOUS_BODY).await?;
-        return handler(call).await;
-    }
-    let Some(bearer) = call.authorization("Bearer") else {
-        fail!(Unauthenticated, "send a token in the header `Authorization: Bearer TOKEN`");
-    };
-    let known = call.app.known().await?;
-    let identity = Identity::of(&call.app, &known, bearer).await?;
-    call.caller = Some((known, identity));
-    call.body = read(body, LARGEST_BODY).await?;
-    match (rule.enforce(call).await, rule.kind()) {
-        (Ok(()), _) => handler(call).await,
-        // To Gravitino's clients, deleting what is not there is no error.
-        (Err(error), Some(kind @ (Kind::Metalake | Kind::Catalog | Kind::Role)))
-            if *method == "DELETE" && error.fault == Fault::NotFound(kind) =>
-        {
-            match kind {
-                Kind::Role => reply::role_deleted(false),
-                _ => reply::success("dropped", false),
-            }
+async fn respond(app: Arc<App>, route: &'static Route, request: http::Request<Body>) -> Response {
+    let request = Request::new(app, route.path, request).await;
+    let reply = match (route.handler)(&request).await {
+        Ok(response) if route.method == "GET" && response.size_hint().lower() > UNCOUNTED as u64 => {
+            Box::pin(counted(&request, response)).await
         }
-        (Err(error), _) => Err(error),
-    }
+        reply => reply,
+    };
+    let response = reply.unwrap_or_else(|error| {
+        request.report(&error);
+        reply::failure(route.path, &error)
+    });
+    request.body.discard().await;
+    response
 }
 
-async fn read(body: Body, limit: usize) -> Result<Bytes> {
-    if body.is_end_stream() {
-        return Ok(Bytes::new());
-    }
-    let too_large =
-        || Fault::TooLarge.because(format_args!("the body is past the limit of {limit} bytes"));
-    if body.size_hint().lower() > limit as u64 {
-        return Err(too_large());
-    }
-    match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, limit).collect()).await {
-        Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        _ => fail!(BadRequest, "the body did not arrive whole within {BODY_TIMEOUT:?}"),
-    }
+/// Counts a large reply against the memory budget until it has been read. Metadata is sent in
+/// parts, which are counted already.
+async fn counted(request: &Request, response: Response) -> Reply {
+    let Some(user) = request.user() else { return Ok(response) };
+    let (head, body) = response.into_parts();
+    let bytes = axum::body::to_bytes(body, usize::MAX).await.map_err(Error::internal)?;
+    let lease = request.service().budget.of(&user.id).lease(bytes.len()).await?;
+    Ok(Response::from_parts(head, lease.attach(bytes).into()))
 }

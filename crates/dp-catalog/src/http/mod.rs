@@ -1,19 +1,9 @@
-//! From a socket to a handler: the route table, each route's rule, and the shape of replies.
+//! From a socket to a route's handler.
 
-mod call;
 mod connections;
 mod dispatch;
-mod metrics;
-pub(crate) mod reply;
-mod routes;
-mod rule;
-mod status;
 mod tls;
+mod write_timeout;
 
-pub(crate) use call::Call;
 pub(crate) use connections::accept;
-pub(crate) use metrics::Metrics;
-pub(crate) use routes::iceberg_endpoints;
 pub(crate) use tls::Tls;
-
-pub(crate) type Reply = crate::error::Result<axum::response::Response>;

@@ -1,152 +1,360 @@
-//! The rules that routes have, and their enforcement before any handler runs.
+//! The rules that routes have. Each is enforced before its handler runs, and gives it its argument.
+//!
+//! `NAMES` are the `{names}` that a rule reads from the path. `On` a metalake or a catalog works
+//! while that is out of use, and `In` does not.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::Call;
-use crate::access::{Chain, Need, Privilege};
-use crate::api::objects;
-use crate::error::{Error, Fault, Result, fail};
-use crate::store::{DEFAULT_METALAKE, Entity, Kind};
+use dp_catalog_core::access::{Chain, Need};
+use dp_catalog_core::auth::Identity;
+use dp_catalog_core::operations::objects::{self, Object};
+use dp_catalog_store::error::{Error, Fault, Result, fail};
+use dp_catalog_store::names::{Ident, Namespace};
+use dp_catalog_store::privilege::Privilege;
+use dp_catalog_store::{DEFAULT_METALAKE, Entity, Kind};
 
-/// All but the first three also need an enabled user of the metalake. `On` a metalake or a catalog
-/// works while that is out of use, and `In` does not.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Rule {
-    Public,
-    SignedIn,
-    Admin,
-    OnMetalake(Need),
-    InMetalake(Need),
-    /// About the metalake's users or groups.
-    Principals(Kind, Need),
-    /// By the user in the path, by a holder of the privilege if there is one, or by the admin.
-    SelfOr(Option<Privilege>),
-    OnRole(Need),
-    /// On the `{type}/{object}` in the path.
-    OnObject(Need),
-    OnCatalog(Need),
-    InCatalog(Need),
-    OnNamespace(Need),
-    /// On a namespace, about its tables or views.
-    InNamespace(Kind, Need),
-    OnRelation(Kind, Need),
-    /// In a catalog, and on each object that the body names or that may not exist yet. The handler
-    /// takes the need from [`Call::need`].
-    ByName(Kind, Need),
+use super::calls::{self, Caller, Member, OnEntity};
+use super::incoming::Request;
+
+/// Well within the time that Prometheus gives a scrape.
+const DATABASE_PATIENCE: Duration = Duration::from_secs(1);
+
+pub(crate) trait Rule<'a> {
+    type Call;
+    const NAMES: &'static [&'static str] = &[];
+
+    async fn enforce(self, request: &'a Request) -> Result<Self::Call>;
 }
 
-impl Rule {
-    pub(super) fn kind(self) -> Option<Kind> {
-        match self {
-            Self::Principals(kind, _)
-            | Self::InNamespace(kind, _)
-            | Self::OnRelation(kind, _)
-            | Self::ByName(kind, _) => Some(kind),
-            Self::SelfOr(_) => Some(Kind::User),
-            Self::OnRole(_) => Some(Kind::Role),
-            Self::OnMetalake(_) => Some(Kind::Metalake),
-            Self::OnCatalog(_) => Some(Kind::Catalog),
-            _ => None,
+pub(crate) struct Public;
+
+impl<'a> Rule<'a> for Public {
+    type Call = &'a Request;
+
+    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+        Ok(request)
+    }
+}
+
+pub(crate) struct SignedIn;
+
+impl<'a> Rule<'a> for SignedIn {
+    type Call = Caller<'a>;
+
+    async fn enforce(self, request: &'a Request) -> Result<Caller<'a>> {
+        Ok(caller(request, request.service().sign_in(bearer(request)?).await?))
+    }
+}
+
+/// As [`SignedIn`], but while the database is down, by what this replica last knew.
+pub(crate) struct LastKnown;
+
+impl<'a> Rule<'a> for LastKnown {
+    type Call = Caller<'a>;
+
+    async fn enforce(self, request: &'a Request) -> Result<Caller<'a>> {
+        let (service, bearer) = (request.service(), bearer(request)?);
+        let _ = tokio::time::timeout(DATABASE_PATIENCE, service.cache.catch_up()).await;
+        Ok(caller(request, Identity::of(&service.authenticator, &service.cache, bearer).await?))
+    }
+}
+
+pub(crate) struct Admin;
+
+impl<'a> Rule<'a> for Admin {
+    type Call = Caller<'a>;
+
+    async fn enforce(self, request: &'a Request) -> Result<Caller<'a>> {
+        let caller = SignedIn.enforce(request).await?;
+        if !caller.identity.is_admin() {
+            fail!(Forbidden, "only the service admin may do this");
+        }
+        Ok(caller)
+    }
+}
+
+pub(crate) struct OnMetalake(pub(crate) Need);
+
+impl<'a> Rule<'a> for OnMetalake {
+    type Call = OnEntity<'a>;
+    const NAMES: &'static [&'static str] = &["metalake"];
+
+    async fn enforce(self, request: &'a Request) -> Result<OnEntity<'a>> {
+        let member = member(SignedIn.enforce(request).await?, request.param("metalake")?).await?;
+        member.rights.require(self.0, &member.chain)?;
+        Ok(OnEntity { entity: Arc::clone(&member.chain.metalake), member })
+    }
+}
+
+pub(crate) struct InMetalake(pub(crate) Need);
+
+impl<'a> Rule<'a> for InMetalake {
+    type Call = Member<'a>;
+    const NAMES: &'static [&'static str] = &["metalake"];
+
+    async fn enforce(self, request: &'a Request) -> Result<Member<'a>> {
+        let member = member(SignedIn.enforce(request).await?, request.param("metalake")?).await?;
+        require_in_use(member.metalake())?;
+        member.rights.require(self.0, &member.chain).map(|()| member)
+    }
+}
+
+/// By the user in the path, by a holder of the privilege if there is one, or by the admin.
+pub(crate) struct SelfOr(pub(crate) Option<Privilege>);
+
+impl<'a> Rule<'a> for SelfOr {
+    type Call = Member<'a>;
+    const NAMES: &'static [&'static str] = &["metalake", "user"];
+
+    async fn enforce(self, request: &'a Request) -> Result<Member<'a>> {
+        let member = InMetalake(Need::Reach).enforce(request).await?;
+        let Member { rights, chain, .. } = &member;
+        match self.0 {
+            _ if rights.is_admin || request.param("user")? == rights.user.name => {}
+            Some(privilege) => rights.require(Need::Hold(privilege), chain)?,
+            None => fail!(Forbidden, "only that user or the service admin may do this"),
+        }
+        Ok(member)
+    }
+}
+
+pub(crate) struct OnRole(pub(crate) Need);
+
+impl<'a> Rule<'a> for OnRole {
+    type Call = OnEntity<'a>;
+    const NAMES: &'static [&'static str] = &["metalake", "role"];
+
+    async fn enforce(self, request: &'a Request) -> Result<OnEntity<'a>> {
+        let member = InMetalake(Need::Reach).enforce(request).await?;
+        child(member, Kind::Role, request.param("role")?, self.0).await
+    }
+}
+
+pub(crate) struct OnCatalog(pub(crate) Need);
+
+impl<'a> Rule<'a> for OnCatalog {
+    type Call = OnEntity<'a>;
+    const NAMES: &'static [&'static str] = &["metalake", "catalog"];
+
+    async fn enforce(self, request: &'a Request) -> Result<OnEntity<'a>> {
+        let member = InMetalake(Need::Reach).enforce(request).await?;
+        child(member, Kind::Catalog, request.param("catalog")?, self.0).await
+    }
+}
+
+/// On a catalog that is in use. It is not opened, so that settings that do not work can be mended.
+pub(crate) struct OnSettings(pub(crate) Need);
+
+impl<'a> Rule<'a> for OnSettings {
+    type Call = OnEntity<'a>;
+    const NAMES: &'static [&'static str] = OnCatalog::NAMES;
+
+    async fn enforce(self, request: &'a Request) -> Result<OnEntity<'a>> {
+        let call = OnCatalog(self.0).enforce(request).await?;
+        require_in_use(&call.entity).map(|()| call)
+    }
+}
+
+/// The rule, with `None` if its object is missing: to Gravitino's clients, deleting that is no error.
+pub(crate) struct IfThere<R>(pub(crate) Kind, pub(crate) R);
+
+impl<'a, R: Rule<'a>> Rule<'a> for IfThere<R> {
+    type Call = Option<R::Call>;
+    const NAMES: &'static [&'static str] = R::NAMES;
+
+    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+        match self.1.enforce(request).await {
+            Err(error) if error.fault == Fault::NotFound(self.0) => Ok(None),
+            call => call.map(Some),
         }
     }
+}
 
-    pub(super) async fn enforce(self, call: &mut Call) -> Result<()> {
-        match self {
-            Self::Public | Self::SignedIn => return Ok(()),
-            Self::Admin if call.identity()?.is_admin() => return Ok(()),
-            Self::Admin => fail!(Forbidden, "only the service admin may do this"),
-            _ => {}
-        }
-        let (metalake, catalog) = place(call)?;
-        let metalake = child(call, None, Kind::Metalake, &metalake).await?;
-        call.chain = Some(Chain::of(metalake.clone()));
-        call.rights = Some(call.identity()?.rights_in(call.known()?, &metalake).await?);
-        if !matches!(self, Self::OnMetalake(_)) {
-            require_in_use(&metalake)?;
-        }
-        if let Some(name) = catalog {
-            let catalog = child(call, Some(&metalake), Kind::Catalog, &name).await?;
-            call.chain = Some(call.chain()?.with(catalog.clone()));
-            call.rights()?.require(Need::Reach, call.chain()?)?;
-            if !matches!(self, Self::OnCatalog(_)) {
-                require_in_use(&catalog)?;
-            }
-        }
-        self.enforce_below(call).await
+/// On the `{type}/{object}` in the path, which may be just a name at which a DENY is kept.
+pub(crate) struct OnName(pub(crate) Need);
+
+impl<'a> Rule<'a> for OnName {
+    type Call = (Member<'a>, Object);
+    const NAMES: &'static [&'static str] = &["metalake", "type", "object"];
+
+    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+        let mut member = InMetalake(Need::Reach).enforce(request).await?;
+        let (kind, name) = (Kind::parse(request.param("type")?)?, request.param("object")?);
+        let object = objects::authorize(request.service(), &member.rights, &member.chain, kind, name, self.0);
+        let object = Box::pin(object).await?;
+        descend(&mut member, object.chain().clone());
+        Ok((member, object))
     }
+}
 
-    async fn enforce_below(self, call: &mut Call) -> Result<()> {
-        let (rights, chain) = (call.rights()?, call.chain()?);
-        let below = match self {
-            Self::Public | Self::SignedIn | Self::Admin | Self::ByName(..) => return Ok(()),
-            Self::OnMetalake(need)
-            | Self::InMetalake(need)
-            | Self::Principals(_, need)
-            | Self::OnCatalog(need)
-            | Self::InCatalog(need) => return rights.require(need, chain),
-            Self::SelfOr(_) if rights.is_admin || call.param("user")? == rights.user.name => {
-                return Ok(());
-            }
-            Self::SelfOr(Some(privilege)) => return rights.require(Need::Hold(privilege), chain),
-            Self::SelfOr(None) => {
-                fail!(Forbidden, "only that user or the service admin may do this")
-            }
-            Self::OnRole(need) => {
-                let role =
-                    child(call, Some(&chain.metalake), Kind::Role, &call.param("role")?).await?;
-                let chain = chain.with(role);
-                rights.require(need, &chain).map(|()| chain)?
-            }
-            Self::OnObject(need) => {
-                let (kind, name) = (Kind::parse(&call.param("type")?)?, call.param("object")?);
-                Box::pin(objects::authorize(call, kind, &name, need)).await?
-            }
-            Self::OnNamespace(need) | Self::InNamespace(_, need) => {
-                call.visit().await?.namespace(&call.namespace()?, need).await?
-            }
-            Self::OnRelation(kind, need) => {
-                let (found, chain) = call.visit().await?.get(kind, &call.ident()?, need).await?;
-                call.found = Some(found);
-                chain
-            }
+/// On the `{type}/{object}` in the path.
+pub(crate) struct OnObject(pub(crate) Need);
+
+impl<'a> Rule<'a> for OnObject {
+    type Call = Member<'a>;
+    const NAMES: &'static [&'static str] = OnName::NAMES;
+
+    async fn enforce(self, request: &'a Request) -> Result<Member<'a>> {
+        let (member, object) = OnName(self.0).enforce(request).await?;
+        object.present().map(|_| member)
+    }
+}
+
+/// On the `{type}/{object}` in the path, which must be a table.
+pub(crate) struct OnTableObject(pub(crate) Need);
+
+impl<'a> Rule<'a> for OnTableObject {
+    type Call = calls::OnRelation<'a>;
+    const NAMES: &'static [&'static str] = OnName::NAMES;
+
+    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+        let member = OnObject(self.0).enforce(request).await?;
+        let (link, catalog) = (member.chain.last(), member.chain.catalog());
+        let (Kind::Table, Some(table), Some(catalog)) = (link.kind, &link.entity, catalog) else {
+            fail!(BadRequest, "this route is for tables only");
         };
-        call.chain = Some(below);
-        Ok(())
+        let record = dp_catalog_store::relations::by_id(&mut member.reader(), &table.id).await?;
+        let found = Arc::new(record.ok_or_else(|| Error::not_found(Kind::Table, &link.full_name))?);
+        let catalog = request.service().catalog(catalog).await?;
+        Ok(calls::OnRelation { in_catalog: calls::InCatalog { member, catalog }, found })
     }
+}
+
+/// In the catalog that the path names, or else the query's `warehouse`. Where the body names the
+/// objects, the operation requires what it needs of each.
+pub(crate) struct InCatalog(pub(crate) Need);
+
+impl<'a> Rule<'a> for InCatalog {
+    type Call = calls::InCatalog<'a>;
+
+    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+        let caller = SignedIn.enforce(request).await?;
+        let (metalake, catalog) = place(request)?;
+        let member = member(caller, &metalake).await?;
+        require_in_use(member.metalake())?;
+        let OnEntity { member, entity } = child(member, Kind::Catalog, &catalog, self.0).await?;
+        require_in_use(&entity)?;
+        Ok(calls::InCatalog { catalog: request.service().catalog(&entity).await?, member })
+    }
+}
+
+pub(crate) struct InNamespace(pub(crate) Need);
+
+impl<'a> Rule<'a> for InNamespace {
+    type Call = calls::InNamespace<'a>;
+    const NAMES: &'static [&'static str] = &["prefix", "namespace"];
+
+    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+        let mut in_catalog = InCatalog(Need::Reach).enforce(request).await?;
+        let namespace = Namespace::parse(request.param("namespace")?)?;
+        let chain = in_catalog.context().namespace(&namespace, self.0).await?;
+        descend(&mut in_catalog.member, chain);
+        Ok(calls::InNamespace { in_catalog, namespace })
+    }
+}
+
+/// About a table that may not exist yet. The operation requires what it needs of it.
+pub(crate) struct ByTableName;
+
+impl<'a> Rule<'a> for ByTableName {
+    type Call = (calls::InCatalog<'a>, Ident);
+    const NAMES: &'static [&'static str] = OnTable::NAMES;
+
+    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+        named_relation(request, Kind::Table).await
+    }
+}
+
+pub(crate) struct OnTable(pub(crate) Need);
+
+impl<'a> Rule<'a> for OnTable {
+    type Call = calls::OnRelation<'a>;
+    const NAMES: &'static [&'static str] = &["prefix", "namespace", "table"];
+
+    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+        relation(request, Kind::Table, self.0).await
+    }
+}
+
+pub(crate) struct OnView(pub(crate) Need);
+
+impl<'a> Rule<'a> for OnView {
+    type Call = calls::OnRelation<'a>;
+    const NAMES: &'static [&'static str] = &["prefix", "namespace", "view"];
+
+    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+        relation(request, Kind::View, self.0).await
+    }
+}
+
+fn bearer(request: &Request) -> Result<&str> {
+    request.authorization("Bearer").ok_or_else(|| {
+        Fault::Unauthenticated.because("send a token in the header `Authorization: Bearer TOKEN`")
+    })
+}
+
+fn caller(request: &Request, identity: Identity) -> Caller<'_> {
+    request.trail.lock().identity = Some(identity.clone());
+    Caller { request, identity }
+}
+
+async fn member<'a>(caller: Caller<'a>, metalake: &str) -> Result<Member<'a>> {
+    let cache = &caller.request.service().cache;
+    let chain = Chain::to_metalake(cache, metalake).await?;
+    let chain = chain.ok_or_else(|| Error::not_found(Kind::Metalake, metalake))?;
+    caller.reached(&chain);
+    let rights = caller.identity.rights_in(cache, &chain.metalake).await?;
+    caller.trail.lock().user = Some(Arc::clone(&rights.user));
+    Ok(Member { caller, rights, chain })
+}
+
+fn descend(member: &mut Member<'_>, chain: Chain) {
+    member.reached(&chain);
+    member.chain = chain;
+}
+
+async fn child<'a>(mut member: Member<'a>, kind: Kind, name: &str, need: Need) -> Result<OnEntity<'a>> {
+    let child = member.chain.to_child(&member.service().cache, kind, name).await?;
+    let (chain, entity) = child.ok_or_else(|| Error::not_found(kind, name))?;
+    descend(&mut member, chain);
+    member.rights.require(need, &member.chain)?;
+    Ok(OnEntity { member, entity })
+}
+
+async fn named_relation(request: &Request, kind: Kind) -> Result<(calls::InCatalog<'_>, Ident)> {
+    let in_catalog = InCatalog(Need::Reach).enforce(request).await?;
+    let namespace = Namespace::parse(request.param("namespace")?)?;
+    let ident = Ident::new(namespace, request.param(kind.as_str())?.to_owned())?;
+    request.trail.lock().object = Some(ident.full_name(&in_catalog.chain.last().full_name).into());
+    Ok((in_catalog, ident))
+}
+
+async fn relation(request: &Request, kind: Kind, need: Need) -> Result<calls::OnRelation<'_>> {
+    let (mut in_catalog, ident) = named_relation(request, kind).await?;
+    let (found, chain) = in_catalog.context().get(kind, &ident, need).await?;
+    in_catalog.member.chain = chain;
+    Ok(calls::OnRelation { in_catalog, found })
 }
 
 /// The metalake and the catalog that the request is for.
-fn place(call: &Call) -> Result<(String, Option<String>)> {
-    if call.has_param("metalake") {
-        let catalog = call.has_param("catalog").then(|| call.param("catalog"));
-        return Ok((call.param("metalake")?, catalog.transpose()?));
+fn place(request: &Request) -> Result<(String, String)> {
+    if let (Some(metalake), Some(catalog)) = (request.optional_param("metalake")?, request.optional_param("catalog")?) {
+        return Ok((metalake.to_owned(), catalog.to_owned()));
     }
-    let warehouse = match call.has_param("prefix") {
-        true => call.param("prefix")?,
-        false => call.query("warehouse").filter(|name| !name.is_empty()).ok_or_else(|| {
-            Fault::BadRequest.because(
-                "set the client's `warehouse` to a catalog's name, or to metalake.catalog outside \
-                 the metalake default",
-            )
-        })?,
+    let warehouse = request.optional_param("prefix")?.map(str::to_owned);
+    let Some(warehouse) = warehouse.or_else(|| request.query("warehouse")).filter(|name| !name.is_empty()) else {
+        fail!(
+            BadRequest,
+            "set the client's `warehouse` to a catalog's name, or to metalake.catalog outside the \
+             metalake default"
+        );
     };
     if warehouse.contains('/') {
-        fail!(
-            NotFound(Kind::Catalog),
-            "`warehouse` must be a catalog's name, and not its location"
-        );
+        fail!(NotFound(Kind::Catalog), "`warehouse` must be a catalog's name, and not its location");
     }
     let (metalake, catalog) = warehouse.split_once('.').unwrap_or((DEFAULT_METALAKE, &warehouse));
-    Ok((metalake.to_owned(), Some(catalog.to_owned())))
-}
-
-async fn child(
-    call: &Call,
-    parent: Option<&Entity>,
-    kind: Kind,
-    name: &str,
-) -> Result<Arc<Entity>> {
-    call.known()?.entity(parent, kind, name).await?.ok_or_else(|| Error::not_found(kind, name))
+    Ok((metalake.to_owned(), catalog.to_owned()))
 }
 
 fn require_in_use(Entity { kind, name, details, .. }: &Entity) -> Result<()> {

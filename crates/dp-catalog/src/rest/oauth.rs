@@ -5,15 +5,17 @@ use std::collections::HashMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use crate::audit::Event;
-use crate::auth::Identity;
-use crate::error::{Fault, Result, fail};
-use crate::http::{Call, Reply, reply};
+use dp_catalog_store::audit::Event;
+use dp_catalog_core::auth::Identity;
+use dp_catalog_store::error::{Fault, Result, fail};
+use crate::reply::{self, Reply};
+use crate::request::Request;
 
 const EXCHANGE: &str = "urn:ietf:params:oauth:grant-type:token-exchange";
 
-pub(crate) async fn tokens(call: &Call) -> Reply {
-    let form: HashMap<_, _> = url::form_urlencoded::parse(&call.body).collect();
+pub(crate) async fn tokens(call: &Request) -> Reply {
+    let body = call.body.read_anonymous().await?;
+    let form: HashMap<_, _> = url::form_urlencoded::parse(&body).collect();
     let field = |name| form.get(name).map(|value| value.as_ref());
     let basic = call.authorization("Basic").and_then(|text| BASE64_STANDARD.decode(text).ok());
     let basic = basic.and_then(|bytes| String::from_utf8(bytes).ok());
@@ -48,7 +50,7 @@ pub(crate) async fn tokens(call: &Call) -> Reply {
         })),
         Err(error) if error.fault == Fault::Unauthenticated => {
             let event = Event { action: "refuse".to_owned(), ..Event::default() };
-            call.app.audit.note(event.with_detail(format_args!("OAuth: {error}")));
+            call.service().audit.note(event.with_detail(format_args!("OAuth: {error}")));
             refusal(401, "invalid_client", &error.message)
         }
         Err(error) => {
@@ -58,12 +60,12 @@ pub(crate) async fn tokens(call: &Call) -> Reply {
     }
 }
 
-async fn start_session(call: &Call, (client_id, secret): (&str, &str)) -> Result<(String, i64)> {
-    let identity = Identity::of(&call.app, &*call.app.known().await?, secret).await?;
+async fn start_session(call: &Request, (client_id, secret): (&str, &str)) -> Result<(String, i64)> {
+    let identity = call.service().sign_in(secret).await?;
     if !client_id.is_empty() && !identity.answers_to(client_id) {
         fail!(Unauthenticated, "`client_id` must be the user's name or the token's id");
     }
-    identity.session(&call.app, secret)
+    identity.session(&call.service().authenticator, secret)
 }
 
 fn refusal(status: u16, code: &str, description: &str) -> Reply {

@@ -1,120 +1,71 @@
 //! What tables and views have alike: listing, dropping and renaming.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use dp_catalog_core::operations::{listing, removal};
+use dp_catalog_store::Kind;
 use serde::Deserialize;
 use serde_json::json;
+use serde_json::value::RawValue;
 
-use super::Attempts;
-use super::load::{Extras, loaded};
+use super::loaded::{Extras, loaded};
+use super::names::parse_name;
 use super::paging::Page;
-use crate::access::{Need, Privilege};
-use crate::audit::Event;
-use crate::catalog::Found;
-use crate::error::{Result, fail};
-use crate::http::{Call, Reply, reply};
-use crate::names::Ident;
-use crate::store::{Entity, Kind, relations};
+use crate::reply::{self, Reply};
+use crate::request::{InCatalog, InNamespace, OnRelation};
 
-const LIST_BATCH: i64 = 1000;
-
-/// The route's rule has found the object already.
-pub(crate) async fn exists(_: &Call) -> Reply {
+/// The route's rule has found it already.
+pub(crate) async fn exists(_: OnRelation<'_>) -> Reply {
     reply::no_content()
 }
 
-pub(crate) async fn list(call: &Call) -> Reply {
-    let (visit, kind, namespace) = (call.visit().await?, call.kind()?, call.namespace()?);
-    let mut records = HashMap::new();
-    if !visit.rights.owns(visit.chain) {
-        let owners =
-            relations::owners_in(&mut visit.known.reader(), &visit.catalog.id, &namespace).await?;
-        let blank = Entity::new(None, kind, "", "");
-        records.extend(owners.into_iter().map(|(name, id, owner_id)| {
-            (name, Arc::new(Entity { id, owner_id, ..blank.clone() }))
-        }));
-    }
-    let is_visible = |ident: &Ident| {
-        let chain = visit.chain.with_relation(kind, ident, records.get(&ident.name).cloned());
-        visit.rights.may(Need::Read, &chain)
-    };
-
-    let page = Page::of(call)?;
-    let (mut identifiers, mut after) = (Vec::new(), page.after.clone());
-    while identifiers.len() <= page.size {
-        let batch = visit.backend().await?.entries_after(&namespace, &after, LIST_BATCH).await?;
-        let Some(last) = batch.last() else { break };
-        after.clone_from(&last.ident.name);
-        let of_kind = batch.into_iter().filter(|entry| entry.kind == kind);
-        identifiers.extend(of_kind.map(|entry| entry.ident).filter(is_visible));
-    }
+pub(crate) async fn list(call: InNamespace<'_>, kind: Kind) -> Reply {
+    let page = Page::of(&call)?;
+    let mut identifiers = listing::relations(call.context(), kind, &call.namespace, &page.after, page.wanted()).await?;
     let next = page.cut(&mut identifiers, |ident| &ident.name);
     reply::json(&json!({"identifiers": identifiers, "next-page-token": next}))
 }
 
-pub(crate) async fn drop(call: &Call) -> Reply {
-    let purge = call.flag("purgeRequested")? && call.kind()? == Kind::Table;
-    remove(call, purge).await?;
+pub(crate) async fn drop(call: OnRelation<'_>) -> Reply {
+    let purges = call.flag("purgeRequested")? && call.found.entity.kind == Kind::Table;
+    removal::drop_relation(call.context(), Arc::clone(&call.found), call.chain.clone(), purges).await?;
     reply::no_content()
 }
 
 /// Drops the table, and answers with its last metadata, for registering it elsewhere.
-pub(crate) async fn unregister(call: &Call) -> Reply {
-    let catalog = call.visit().await?.catalog;
-    catalog.file(&call.found()?.pointer).await?;
-    let pointer = &remove(call, false).await?.pointer;
-    loaded(Some(pointer), &*catalog.file(pointer).await?, &Extras::default())
-}
-
-async fn remove(call: &Call, purge: bool) -> Result<Found> {
-    let (visit, mut attempts) = (call.visit().await?, Attempts::default());
-    let (mut found, mut chain) = (Arc::clone(call.found()?), call.chain()?.clone());
-    while !visit.drop_relation(&found, &chain, purge).await? {
-        attempts.lost(call).await?;
-        (found, chain) = visit.get(call.kind()?, &call.ident()?, call.need()?).await?;
+pub(crate) async fn unregister(call: OnRelation<'_>) -> Reply {
+    let cx = call.context();
+    let read = async |pointer: &str| cx.catalog.files.get(pointer).await?.for_reply(cx.account()).await;
+    let mut json = read(&call.found.pointer).await?;
+    let last = removal::drop_relation(cx, Arc::clone(&call.found), call.chain.clone(), false).await?;
+    if last.pointer != call.found.pointer {
+        json = read(&last.pointer).await?;
     }
-    Ok(found)
+    loaded(Some(&last.pointer), json, &Extras::default())
 }
 
-pub(crate) async fn rename(call: &Call) -> Reply {
+pub(crate) async fn rename(call: InCatalog<'_>, kind: Kind) -> Reply {
     #[derive(Deserialize)]
-    struct Request {
-        source: Ident,
-        destination: Ident,
+    struct Request<'a> {
+        #[serde(borrow)]
+        source: &'a RawValue,
+        #[serde(borrow)]
+        destination: &'a RawValue,
     }
-    let (visit, kind, mut attempts) = (call.visit().await?, call.kind()?, Attempts::default());
-    let Request { source, destination } = call.json()?;
-    loop {
-        let (found, chain) = visit.get(kind, &source, call.need()?).await?;
-        if source.namespace != destination.namespace {
-            visit.rights.require(Need::Own, &chain)?;
-            visit.namespace(&destination.namespace, Need::Hold(Privilege::to_create(kind))).await?;
-        }
-        if source == destination {
-            return reply::no_content();
-        }
-        if let Some(taken) = visit.backend().await?.entry(&destination).await? {
-            let other = taken.kind.title();
-            fail!(Exists(kind), "Cannot rename {source} to {destination}. {other} already exists");
-        }
-        if visit.rename(&found, &destination).await? {
-            let event = Event::about(visit.rights, "rename", &chain);
-            call.app.audit.note(event.with_detail(format_args!("to {destination}")));
-            return reply::no_content();
-        }
-        attempts.lost(call).await?;
-    }
+    let body = call.read_body().await?;
+    let Request { source, destination } = body.skim()?;
+    removal::rename(call.context(), kind, &parse_name(source)?, &parse_name(destination)?).await?;
+    reply::no_content()
 }
 
 /// Engines report each scan and commit. The reports are counted, as requests are, and not kept.
-pub(crate) async fn report_metrics(call: &Call) -> Reply {
+pub(crate) async fn report_metrics(call: OnRelation<'_>) -> Reply {
     #[derive(Deserialize)]
     #[serde(rename_all = "kebab-case")]
     struct Report {
         report_type: String,
     }
-    let (kind, table) = (call.json::<Report>()?.report_type, &call.chain()?.last().full_name);
-    tracing::debug!("a {kind:.32?} on {table:?}");
+    let Report { report_type } = call.read_body().await?.skim()?;
+    tracing::debug!("a {report_type:.32?} on {:?}", call.chain.last().full_name);
     reply::no_content()
 }

@@ -1,0 +1,137 @@
+//! The JSON of a table or view as it is stored, and what the server itself needs of it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use dp_catalog_metadata::json::{or_default, parse_stored, parsed_size};
+use dp_catalog_store::Kind;
+use dp_catalog_store::error::{Error, Fault, Result, fail};
+use dp_vending::Location;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::budget::{Account, Lease, SharedLease};
+
+pub(super) const LARGEST_FILE: usize = 64 << 20;
+/// Twice what a file of the largest size takes if it is all snapshots.
+const MOST_WORKING_MEMORY: usize = 768 << 20;
+const METADATA_PATH: &str = "write.metadata.path";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Summary<'a> {
+    table_uuid: Option<String>,
+    view_uuid: Option<String>,
+    location: String,
+    #[serde(default, deserialize_with = "or_default")]
+    properties: SummaryProperties,
+    #[serde(borrow)]
+    snapshots: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+struct SummaryProperties {
+    #[serde(rename = "write.data.path")]
+    data_path: Option<String>,
+    #[serde(rename = "write.metadata.path")]
+    metadata_path: Option<String>,
+    #[serde(rename = "write.object-storage.path")]
+    object_storage_path: Option<String>,
+    #[serde(rename = "write.folder-storage.path")]
+    folder_storage_path: Option<String>,
+    #[serde(rename = "gc.enabled")]
+    gc_enabled: Option<String>,
+    #[serde(rename = "write.metadata.compression-codec")]
+    codec: Option<String>,
+}
+
+/// A writer can overwrite the file, so nothing here decides what is vended or purged.
+pub struct MetadataFile {
+    pub(crate) json: Bytes,
+    pub kind: Kind,
+    /// Empty for a table of format 1 that has none.
+    pub uuid: String,
+    pub location: String,
+    /// The properties that make engines write somewhere else than in the table's location.
+    paths: BTreeMap<&'static str, String>,
+    pub(crate) allows_purge: bool,
+    pub(crate) wants_gzip: bool,
+    /// The memory that it takes to parse it, change a copy and write that out.
+    working_memory: usize,
+    replies: SharedLease,
+}
+
+impl MetadataFile {
+    pub(crate) fn of(metadata: &impl Serialize) -> Result<Arc<Self>> {
+        Self::parse(&serde_json::to_vec(metadata).map_err(Error::internal)?)
+    }
+
+    pub(super) fn parse(json: &[u8]) -> Result<Arc<Self>> {
+        if json.len() > LARGEST_FILE {
+            fail!(BadRequest, "the metadata is past the limit of {} MiB; expire snapshots", LARGEST_FILE >> 20);
+        }
+        // Replies embed these bytes, so they must be one object and nothing else.
+        if !str::from_utf8(json).is_ok_and(|text| text.trim_start().starts_with('{')) {
+            fail!(BadRequest, "it is not a JSON object");
+        }
+        let Summary { table_uuid, view_uuid, location, properties, snapshots } = parse_stored(json)?;
+        let paths = [
+            ("write.data.path", properties.data_path),
+            (METADATA_PATH, properties.metadata_path),
+            ("write.object-storage.path", properties.object_storage_path),
+            ("write.folder-storage.path", properties.folder_storage_path),
+        ];
+        // Snapshots stay text, which both copies share.
+        let snapshots = snapshots.map_or("", RawValue::get).as_bytes();
+        let others = parsed_size(json) - parsed_size(snapshots);
+        Ok(Arc::new(Self {
+            // A copy, since shrinking the buffer would leave a hole beside each cached file.
+            json: Bytes::copy_from_slice(json),
+            kind: if view_uuid.is_some() { Kind::View } else { Kind::Table },
+            uuid: view_uuid.or(table_uuid).unwrap_or_default().to_ascii_lowercase(),
+            location,
+            paths: paths.into_iter().filter_map(|(key, path)| Some((key, path?))).collect(),
+            allows_purge: properties.gc_enabled.is_none_or(|on| on.eq_ignore_ascii_case("true")),
+            wants_gzip: properties.codec.is_some_and(|codec| codec.eq_ignore_ascii_case("gzip")),
+            working_memory: others + snapshots.len() + 3 * json.len(),
+            replies: SharedLease::default(),
+        }))
+    }
+
+    /// The memory to parse it and to make another file of it.
+    pub(crate) async fn lease_to_parse(&self, account: Account<'_>) -> Result<Lease> {
+        if self.working_memory > MOST_WORKING_MEMORY {
+            fail!(BadRequest, "the metadata would take over {} MiB to parse", MOST_WORKING_MEMORY >> 20);
+        }
+        account.lease_briefly(self.working_memory).await
+    }
+
+    /// The JSON, which counts against the memory budget until the last reply with it has been read.
+    pub async fn for_reply(&self, account: Account<'_>) -> Result<Bytes> {
+        self.replies.attach(account, &self.json).await
+    }
+
+    /// Every place where engines would write, each with the setting that names it.
+    pub fn places(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let paths = self.paths.iter().map(|(key, path)| (*key, path.as_str()));
+        [("location", self.location.as_str())].into_iter().chain(paths)
+    }
+
+    /// The places that differ from those of `base`, checked.
+    pub fn locations_beyond(&self, base: Option<&Self>) -> Result<Vec<Location>> {
+        let is_new = |place: &(&str, &str)| base.is_none_or(|b| b.places().all(|p| p != *place));
+        let parse = |(key, text)| {
+            Location::parse(text).map_err(|e| Fault::Unsafe.because(format_args!("`{key}`: {e}")))
+        };
+        self.places().filter(is_new).map(parse).collect()
+    }
+
+    /// The place that holds the next metadata file, and that file's folder.
+    pub(crate) fn metadata_home(&self) -> (&str, String) {
+        match self.paths.get(METADATA_PATH) {
+            Some(path) => (path, path.trim_end_matches('/').to_owned()),
+            None => (&self.location, format!("{}/metadata", self.location.trim_end_matches('/'))),
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! One version of one catalog at work: its backend, its storage and its vendor.
+
+pub(crate) mod file_names;
+mod files;
+mod metadata_file;
+mod open;
+pub mod properties;
+pub(crate) mod storage;
+mod warehouse;
+
+pub(crate) use files::MetadataCache;
+pub use metadata_file::MetadataFile;
+pub use open::Catalog;
+pub use warehouse::Warehouse;

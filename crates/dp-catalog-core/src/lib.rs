@@ -1,0 +1,20 @@
+#![doc = include_str!("../README.md")]
+#![allow(missing_docs, missing_debug_implementations, reason = "only dp-catalog calls this crate")]
+
+pub mod access;
+pub mod auth;
+pub mod blocking;
+pub mod budget;
+pub mod cache;
+pub mod catalog;
+pub mod claims;
+mod context;
+mod ground;
+pub mod operations;
+mod reconcile;
+mod service;
+pub mod vending;
+pub mod worker;
+
+pub use context::{Found, RequestContext};
+pub use service::{Limits, Service};

@@ -1,0 +1,132 @@
+//! What all requests of one replica share.
+
+use std::sync::Arc;
+
+use dp_catalog_store::audit::AuditLog;
+use dp_catalog_store::catalogs::{self, CatalogRow};
+use dp_catalog_store::db::Db;
+use dp_catalog_store::error::{Error, Result};
+use dp_catalog_store::secrets::ServerKey;
+use dp_catalog_store::{Entity, Kind, Store, Subject};
+use dp_security::CredentialsResolverRegistry;
+use dp_vending::GrantCache;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use quick_cache::sync::Cache;
+use tokio::sync::Notify;
+use tokio_util::task::TaskTracker;
+
+use crate::auth::{Authenticator, Identity, Issuers};
+use crate::budget::Budget;
+use crate::cache::{StateCache, SubjectCache};
+use crate::catalog::properties::{Properties, Settings};
+use crate::catalog::{Catalog, MetadataCache};
+
+const CACHED_GRANTS: usize = 20_000;
+const OPEN_CATALOGS: usize = 256;
+
+/// In bytes.
+pub struct Limits {
+    pub metadata_cache: usize,
+    pub request_memory: usize,
+}
+
+#[derive(Default)]
+pub struct Counters {
+    /// By `access`.
+    pub vends: Family<[(&'static str, &'static str); 1], Counter>,
+    pub lost_swaps: Counter,
+}
+
+pub struct Service {
+    pub store: Store,
+    pub key: Arc<ServerKey>,
+    pub authenticator: Authenticator,
+    pub cache: StateCache,
+    pub audit: Arc<AuditLog>,
+    pub budget: Arc<Budget>,
+    pub counters: Counters,
+    /// The work that a shutdown waits for.
+    pub under_way: TaskTracker,
+    pub(crate) vended: GrantCache,
+    /// Spares this replica's worker the wait for its next look at the tasks.
+    pub(crate) task_added: Notify,
+    resolvers: CredentialsResolverRegistry,
+    files: Arc<MetadataCache>,
+    catalogs: SubjectCache<Arc<Catalog>>,
+    /// By id. It keeps a catalog's connections when its settings are read again and are the same.
+    last_opened: Cache<String, Arc<Catalog>>,
+}
+
+impl Service {
+    /// Brings the database's schema up to date.
+    pub async fn open(
+        db: Db,
+        key: ServerKey,
+        admin_token: &str,
+        issuers: Issuers,
+        resolvers: CredentialsResolverRegistry,
+        limits: Limits,
+    ) -> Result<Self> {
+        let (key, cache) = (Arc::new(key), StateCache::new(db.clone()));
+        Ok(Self {
+            store: Store::open(db.clone(), &key).await?,
+            authenticator: Authenticator::new(Arc::clone(&key), admin_token, issuers),
+            key,
+            audit: Arc::new(AuditLog::new(db)),
+            budget: Arc::new(Budget::new(limits.request_memory)),
+            counters: Counters::default(),
+            under_way: TaskTracker::new(),
+            vended: GrantCache::new(CACHED_GRANTS),
+            task_added: Notify::new(),
+            resolvers,
+            files: Arc::new(MetadataCache::new(limits.metadata_cache)?),
+            catalogs: cache.another(OPEN_CATALOGS),
+            last_opened: Cache::new(OPEN_CATALOGS),
+            cache,
+        })
+    }
+
+    /// Who `bearer` proves that the caller is. From here on, the cache has every earlier change.
+    pub async fn sign_in(&self, bearer: &str) -> Result<Identity> {
+        self.cache.catch_up().await?;
+        Identity::of(&self.authenticator, &self.cache, bearer).await
+    }
+
+    /// A catalog with settings that are not saved, for trying them.
+    pub fn unsaved_catalog(&self, id: &str, settings: Settings) -> Result<Catalog> {
+        self.new_catalog(id, None, settings)
+    }
+
+    fn new_catalog(&self, id: &str, row: Option<&CatalogRow>, settings: Settings) -> Result<Catalog> {
+        let (files, budget) = (Arc::clone(&self.files), Arc::clone(&self.budget));
+        Catalog::new(id, row, settings, &self.resolvers, self.store.db.clone(), files, budget)
+    }
+
+    /// The stored catalog. Its connections last for as long as its version does.
+    pub async fn catalog(&self, entity: &Entity) -> Result<Arc<Catalog>> {
+        let load = || async {
+            let (row, properties) = self.stored_catalog(entity).await?;
+            let new = self.new_catalog(&entity.id, Some(&row), Settings::parse(&properties)?)?;
+            let same = self.last_opened.get(&entity.id).filter(|open| open.version == new.version);
+            let catalog = same.unwrap_or_else(|| Arc::new(new));
+            self.last_opened.insert(entity.id.clone(), Arc::clone(&catalog));
+            Ok(catalog)
+        };
+        self.catalogs.or_load(Subject::settings(&entity.id), load).await
+    }
+
+    /// A catalog's row, and its properties with their secrets.
+    pub async fn stored_catalog(&self, entity: &Entity) -> Result<(CatalogRow, Properties)> {
+        let row = catalogs::load(&mut self.store.reader(), &entity.id).await?;
+        let row = row.ok_or_else(|| Error::not_found(Kind::Catalog, &entity.name))?;
+        let properties = Properties::unseal(&self.key, &entity.id, &row.sealed_properties)?;
+        Ok((row, properties))
+    }
+
+    /// Lets go of the connections of a catalog that has been dropped.
+    pub fn close_catalog(&self, id: &str) {
+        self.last_opened.remove(id);
+        self.catalogs.remove(&Subject::settings(id));
+    }
+}

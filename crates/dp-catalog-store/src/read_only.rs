@@ -1,0 +1,33 @@
+//! Folders that a table's users may read, and that are not the table's: nothing writes or purges them.
+
+use dp_vending::Location;
+
+use crate::change::Change;
+use crate::claims::overlap_filter;
+use crate::db::{Param, Sql, params};
+use crate::error::Result;
+
+pub(crate) async fn of(sql: &mut Sql, relation_id: &str) -> Result<Vec<Location>> {
+    let query = "SELECT location FROM dp_read_only_folders WHERE relation_id = $1 ORDER BY location";
+    sql.texts(query, params![relation_id]).await?.iter().map(|text| Ok(text.parse()?)).collect()
+}
+
+/// Whether `location` equals, holds or lies in a read-only folder of any live table.
+pub async fn any_overlaps(sql: &mut Sql, location: &Location) -> Result<bool> {
+    let (filter, texts) = overlap_filter(location);
+    let query = format!(
+        "SELECT c.location FROM dp_read_only_folders c JOIN dp_relations r ON r.id = c.relation_id \
+         WHERE {filter} AND r.state = 'live' LIMIT 1"
+    );
+    Ok(!sql.texts(&query, &texts.iter().map(Param::from).collect::<Vec<_>>()).await?.is_empty())
+}
+
+pub async fn replace(change: &mut Change, relation_id: &str, folders: &[Location]) -> Result<()> {
+    let clear = "DELETE FROM dp_read_only_folders WHERE relation_id = $1";
+    change.execute(clear, params![relation_id]).await?;
+    for folder in folders {
+        let insert = "INSERT INTO dp_read_only_folders (location, relation_id) VALUES ($1, $2)";
+        change.execute(insert, params![folder.as_str(), relation_id]).await?;
+    }
+    change.outdate_entity(relation_id).await
+}

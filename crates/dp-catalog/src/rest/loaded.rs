@@ -1,0 +1,116 @@
+//! The reply to a load, create or commit: the metadata, and how to reach its storage.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use dp_catalog_core::RequestContext;
+use dp_catalog_core::access::Chain;
+use dp_catalog_core::catalog::MetadataFile;
+use dp_catalog_store::error::Error;
+use dp_catalog_store::relations::Relation;
+use dp_catalog_store::{DEFAULT_METALAKE, State};
+use dp_vending::{Grant, Location};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+
+use crate::reply::{self, Reply};
+use crate::request::Request;
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+type Config = BTreeMap<String, String>;
+
+/// What a reply has beside the metadata.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) struct Extras {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    config: Option<Config>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) storage_credentials: Vec<StorageCredential>,
+}
+
+#[derive(Serialize)]
+pub(super) struct StorageCredential {
+    prefix: String,
+    config: Config,
+}
+
+impl Extras {
+    /// Some engines use keys only under the prefix that they are listed for, so each folder gets an
+    /// entry. The first is for the folder that the table is in now.
+    pub(super) fn of_table(cx: RequestContext<'_>, table: &Relation, file: Option<&MetadataFile>, grant: Option<Grant>) -> Self {
+        let mut config = cx.catalog.settings.s3.client_config();
+        let Some(grant) = grant else { return Self { config: Some(config), ..Self::default() } };
+        config.extend(grant.config(Some(&refresh_endpoint(cx.chain, table))));
+
+        let folders = || table.claims.iter().chain(&table.read_only);
+        let mut prefixes: Vec<String> = Vec::new();
+        // Engines match a prefix against the table's own spelling, which may be `s3a`.
+        let places = file.into_iter().flat_map(MetadataFile::places).map(|(_, place)| place);
+        for place in places.chain(folders().map(Location::as_str)) {
+            let (Ok(location), Some((scheme, _))) = (Location::parse(place), place.split_once(':')) else {
+                continue;
+            };
+            let Some(folder) = folders().find(|folder| folder.contains(&location)) else { continue };
+            let prefix = folder.as_str().replacen("s3", scheme, 1);
+            if !prefixes.contains(&prefix) {
+                prefixes.push(prefix);
+            }
+        }
+        let entries = prefixes.into_iter().map(|prefix| StorageCredential { prefix, config: config.clone() });
+        Self { storage_credentials: entries.collect(), config: Some(config) }
+    }
+
+    pub(super) fn of_view() -> Self {
+        Self { config: Some(Config::new()), ..Self::default() }
+    }
+}
+
+/// The catalog's `{prefix}` in paths.
+pub(super) fn prefix(chain: &Chain) -> String {
+    let catalog = chain.catalog().map_or("", |catalog| &catalog.name);
+    match chain.metalake.name.as_str() {
+        DEFAULT_METALAKE => catalog.to_owned(),
+        metalake => format!("{metalake}.{catalog}"),
+    }
+}
+
+fn refresh_endpoint(chain: &Chain, table: &Relation) -> String {
+    let escaped = |name| utf8_percent_encode(name, ESCAPED).to_string();
+    let levels: Vec<_> = table.ident.namespace.levels().map(escaped).collect();
+    let (prefix, namespace, name) = (prefix(chain), levels.join("%1F"), escaped(&table.ident.name));
+    let endpoint = format!("v1/{prefix}/namespaces/{namespace}/tables/{name}/credentials");
+    match table.state {
+        // One user may have staged one name twice.
+        State::Staged => format!("{endpoint}?staged={}", table.id()),
+        _ => endpoint,
+    }
+}
+
+/// The items of a header that is a list.
+pub(super) fn listed<'a>(request: &'a Request, header: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    let values = request.headers().get_all(header).into_iter().filter_map(|value| value.to_str().ok());
+    values.flat_map(|list| list.split(',')).map(str::trim)
+}
+
+pub(super) fn wants_credentials(request: &Request) -> bool {
+    let is_vending = |way: &str| way.replace('_', "-").eq_ignore_ascii_case("vended-credentials");
+    listed(request, "x-iceberg-access-delegation").any(is_vending)
+}
+
+/// A reply with the metadata exactly as it is stored. A staged table has no pointer.
+pub(super) fn loaded(pointer: Option<&str>, json: Bytes, extras: &Extras) -> Reply {
+    #[derive(Serialize)]
+    struct Head<'a> {
+        #[serde(rename = "metadata-location")]
+        pointer: Option<&'a str>,
+        #[serde(flatten)]
+        extras: &'a Extras,
+    }
+    let mut head = Vec::with_capacity(4096);
+    serde_json::to_writer(&mut head, &Head { pointer, extras }).map_err(Error::internal)?;
+    head.pop();
+    head.extend_from_slice(br#","metadata":"#);
+    Ok(reply::json_parts([head.into(), json, "}".into()]))
+}
