@@ -1,5 +1,8 @@
 //! A PostgreSQL pool whose login comes from a resolver, and so rotates.
 
+mod gate;
+mod unverified;
+
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -8,6 +11,7 @@ use sqlx::pool::PoolConnection;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{Connection, PgConnection, PgPool, Postgres};
 
+use self::gate::Gate;
 use super::{PostgresUrl, sql_state};
 use crate::error::{Error, Fault, Result, fail};
 use crate::memo::lock;
@@ -27,6 +31,7 @@ const COOL_DOWN: Duration = Duration::from_secs(2);
 pub(crate) struct RotatingPool {
     pool: PgPool,
     url: PostgresUrl,
+    gate: Option<Gate>,
     resolver: SharedResolver,
     login: Mutex<Arc<Credentials>>,
     renewal: tokio::sync::Mutex<()>,
@@ -40,13 +45,22 @@ impl RotatingPool {
             fail!(Unavailable, "unset {name} for the server: it would apply to every database");
         }
         let mut login = resolve(&resolver).await?;
-        let mut tried = try_login(&url.options(&login)?).await;
+        let gate = if url.may_reveal_password() {
+            None
+        } else {
+            Some(
+                Gate::open(&url.options(&login)?, CONNECT_TIMEOUT)
+                    .await
+                    .map_err(Error::internal)?,
+            )
+        };
+        let mut tried = try_login(&options(&url, gate.as_ref(), &login)?).await;
         if tried.as_ref().is_err_and(is_refused_login) && resolver.is_rotating() {
             resolver.rejected(&login);
             let newer = resolve(&resolver).await?;
             if !newer.has_same_secrets(&login) {
                 login = newer;
-                tried = try_login(&url.options(&login)?).await;
+                tried = try_login(&options(&url, gate.as_ref(), &login)?).await;
             }
         }
         tried.map_err(|error| cannot_connect(&url, &error))?;
@@ -54,8 +68,15 @@ impl RotatingPool {
             .max_connections(POOL_SIZE)
             .acquire_timeout(CONNECT_TIMEOUT)
             .test_before_acquire(false)
-            .connect_lazy_with(url.options(&login)?);
-        Ok(Self { pool, url, resolver, login: Mutex::new(login), renewal: Default::default() })
+            .connect_lazy_with(options(&url, gate.as_ref(), &login)?);
+        Ok(Self {
+            pool,
+            url,
+            gate,
+            resolver,
+            login: Mutex::new(login),
+            renewal: Default::default(),
+        })
     }
 
     pub(super) async fn acquire(&self) -> Result<PoolConnection<Postgres>> {
@@ -85,7 +106,7 @@ impl RotatingPool {
             // A secret that is being rewritten may be unreadable for a moment.
             match self.resolver.resolve().await {
                 Ok(newer) if !newer.has_same_secrets(refused) => {
-                    self.pool.set_connect_options(self.url.options(&newer)?);
+                    self.pool.set_connect_options(options(&self.url, self.gate.as_ref(), &newer)?);
                     *lock(&self.login) = newer;
                 }
                 _ => tokio::time::sleep(ROTATION_POLL).await,
@@ -105,6 +126,18 @@ pub(super) fn give_back(mut connection: PoolConnection<Postgres>) {
     tokio::spawn(Box::pin(connection.return_to_pool()));
 }
 
+fn options(
+    url: &PostgresUrl,
+    gate: Option<&Gate>,
+    login: &Credentials,
+) -> Result<PgConnectOptions> {
+    let direct = url.options(login)?;
+    Ok(match gate {
+        Some(gate) => gate.reroute(direct),
+        None => direct,
+    })
+}
+
 async fn resolve(resolver: &SharedResolver) -> Result<Arc<Credentials>> {
     let resolved = resolver.resolve().await;
     resolved.map_err(|error| Fault::Unavailable.because(error.within("the database's login")))
@@ -119,9 +152,14 @@ fn is_refused_login(error: &sqlx::Error) -> bool {
     sql_state(error).starts_with("28")
 }
 
-/// PostgreSQL's own messages name the user, which is a hidden property.
 fn cannot_connect(url: &PostgresUrl, error: &sqlx::Error) -> Error {
-    let cause = match (error, sql_state(error).as_str()) {
+    let cause = gate::refusal(error).map_or_else(|| cause_of(error), str::to_owned);
+    Fault::Unavailable.because(format_args!("cannot connect to PostgreSQL at {url}: {cause}"))
+}
+
+/// PostgreSQL's own messages name the user, which is a hidden property.
+fn cause_of(error: &sqlx::Error) -> String {
+    match (error, sql_state(error).as_str()) {
         (_, "28P01") => "it refused the user or the password".to_owned(),
         (_, "28000") => "it does not let this user in from here; check the user, `sslmode` and \
                          pg_hba.conf"
@@ -133,6 +171,5 @@ fn cannot_connect(url: &PostgresUrl, error: &sqlx::Error) -> Error {
         (sqlx::Error::Tls(cause), _) => format!("{cause}; check `sslmode`"),
         (_, "") => "it does not speak PostgreSQL's protocol".to_owned(),
         (_, state) => format!("it refused the connection with SQLSTATE {state}"),
-    };
-    Fault::Unavailable.because(format_args!("cannot connect to PostgreSQL at {url}: {cause}"))
+    }
 }

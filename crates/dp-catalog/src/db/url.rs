@@ -28,6 +28,7 @@ pub(crate) struct PostgresUrl {
     /// The JDBC driver's `ssl`, which counts only without an `sslmode`.
     wants_ssl: bool,
     root_certificate: Option<String>,
+    allows_plain_password: bool,
 }
 
 impl PostgresUrl {
@@ -94,6 +95,7 @@ impl PostgresUrl {
             ssl_mode: None,
             wants_ssl: false,
             root_certificate: None,
+            allows_plain_password: false,
         })
     }
 
@@ -107,6 +109,9 @@ impl PostgresUrl {
                 })?;
             }
             ("ssl", "" | "true" | "false") => self.wants_ssl = value != "false",
+            ("dangerAllowPlainPassword", "true" | "false") => {
+                self.allows_plain_password = value == "true";
+            }
             ("currentSchema", _) if is_word(value, "_") => {
                 // PostgreSQL folds it too, so two spellings name the same rows.
                 self.schema = Some(value.to_ascii_lowercase());
@@ -116,7 +121,7 @@ impl PostgresUrl {
             _ => fail!(
                 Unsafe,
                 "{setting} has a parameter or a value that is not allowed; the parameters are \
-                 sslmode, ssl, currentSchema, ApplicationName, {}",
+                 sslmode, ssl, dangerAllowPlainPassword, currentSchema, ApplicationName, {}",
                 IGNORED.join(", ")
             ),
         }
@@ -135,7 +140,6 @@ impl PostgresUrl {
                 "the login for {self} needs a `username` and a `password`, with no NUL"
             );
         };
-        let usual = if self.wants_ssl { PgSslMode::VerifyFull } else { PgSslMode::Prefer };
         let mut options = PgConnectOptions::new_without_pgpass()
             .host(&self.host)
             .port(self.port)
@@ -143,7 +147,7 @@ impl PostgresUrl {
             .username(user)
             .password(password)
             .application_name(&self.application)
-            .ssl_mode(self.ssl_mode.unwrap_or(usual))
+            .ssl_mode(self.ssl_mode())
             .disable_statement_logging();
         if let Some(schema) = &self.schema {
             options = options.options([("search_path", schema)]);
@@ -152,6 +156,17 @@ impl PostgresUrl {
             options = options.ssl_root_cert(file);
         }
         Ok(options)
+    }
+
+    fn ssl_mode(&self) -> PgSslMode {
+        let usual = if self.wants_ssl { PgSslMode::VerifyFull } else { PgSslMode::Prefer };
+        self.ssl_mode.unwrap_or(usual)
+    }
+
+    /// Whether the server may ask for the password in the clear or as MD5.
+    pub(super) fn may_reveal_password(&self) -> bool {
+        self.allows_plain_password
+            || matches!(self.ssl_mode(), PgSslMode::VerifyCa | PgSslMode::VerifyFull)
     }
 
     pub(crate) fn schema(&self) -> &str {

@@ -6,6 +6,7 @@ mod catalog_settings;
 mod chart;
 mod console;
 mod crowds;
+mod database_password;
 mod engines;
 mod failed_changes;
 mod harness;
