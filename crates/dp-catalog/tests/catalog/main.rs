@@ -13,10 +13,13 @@ mod harness;
 mod leaks;
 mod locations;
 mod management;
+mod model;
 mod namespaces;
 mod postgres_minio;
 mod privileges;
 mod serving;
 mod signing_in;
 mod tables;
+#[cfg(target_os = "linux")]
+mod upgrade;
 mod views;
