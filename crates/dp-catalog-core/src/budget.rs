@@ -82,7 +82,12 @@ impl SharedLease {
 impl Budget {
     pub fn new(size: usize) -> Self {
         let (free, oversized) = (Semaphore::new(size / UNIT), Semaphore::new(1));
-        Self { size, free: Arc::new(free), shares: Mutex::default(), oversized: Arc::new(oversized) }
+        Self {
+            size,
+            free: Arc::new(free),
+            shares: Mutex::default(),
+            oversized: Arc::new(oversized),
+        }
     }
 
     /// The most that one user holds at a time.

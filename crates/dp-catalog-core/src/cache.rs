@@ -42,7 +42,8 @@ impl Generations {
 
     fn outdate(&self, subject: &Subject) {
         let is_everything = *subject == Subject::everything();
-        if is_everything { &self.of_everything } else { self.counter(subject) }.fetch_add(1, SeqCst);
+        if is_everything { &self.of_everything } else { self.counter(subject) }
+            .fetch_add(1, SeqCst);
     }
 }
 
@@ -150,7 +151,12 @@ impl StateCache {
     }
 
     /// A metalake, catalog, namespace, user, group or role.
-    pub async fn securable(&self, parent: Option<&Entity>, kind: Kind, name: &str) -> Result<Securable> {
+    pub async fn securable(
+        &self,
+        parent: Option<&Entity>,
+        kind: Kind,
+        name: &str,
+    ) -> Result<Securable> {
         if check_name(kind.as_str(), name).is_err() {
             return Ok(Securable::default());
         }
@@ -171,12 +177,18 @@ impl StateCache {
         self.securables.or_load(Subject::entity(parent_id, kind, name), load).await
     }
 
-    pub async fn entity(&self, parent: Option<&Entity>, kind: Kind, name: &str) -> Result<Option<Arc<Entity>>> {
+    pub async fn entity(
+        &self,
+        parent: Option<&Entity>,
+        kind: Kind,
+        name: &str,
+    ) -> Result<Option<Arc<Entity>>> {
         Ok(self.securable(parent, kind, name).await?.entity)
     }
 
     pub(crate) async fn memberships(&self, member_id: &str) -> Result<Arc<Memberships>> {
-        let load = || async { memberships::of(&mut self.db.reader(), member_id).await.map(Arc::new) };
+        let load =
+            || async { memberships::of(&mut self.db.reader(), member_id).await.map(Arc::new) };
         self.memberships.or_load(Subject::memberships(member_id), load).await
     }
 
@@ -189,7 +201,12 @@ impl StateCache {
     /// Where the table or view of this name is kept. Take it before reading what is to be kept.
     pub(crate) fn relation<'a>(&'a self, catalog_id: &str, ident: &'a Ident) -> RelationSlot<'a> {
         let subject = Subject::relation(catalog_id, ident);
-        RelationSlot { cache: &self.relations, generation: self.generations.of(&subject), subject, ident }
+        RelationSlot {
+            cache: &self.relations,
+            generation: self.generations.of(&subject),
+            subject,
+            ident,
+        }
     }
 }
 
@@ -203,18 +220,25 @@ pub(crate) struct RelationSlot<'a> {
 impl RelationSlot<'_> {
     /// It counts only while the backend has a pointer of this relation's.
     pub(crate) fn get(&self) -> Option<(Relation, Grants)> {
-        let (_, packed) = self.cache.entries.get(&self.subject).filter(|kept| kept.0 >= self.generation)?;
+        let (_, packed) =
+            self.cache.entries.get(&self.subject).filter(|kept| kept.0 >= self.generation)?;
         let (entity, uuid, pointer, [claims, read_only], awaited, flaw, grants) = packed.unpack();
-        let parsed = |texts: Vec<&str>| texts.iter().map(|text| text.parse().ok()).collect::<Option<_>>();
+        let parsed =
+            |texts: Vec<&str>| texts.iter().map(|text| text.parse().ok()).collect::<Option<_>>();
         let (claims, read_only) = (parsed(claims)?, parsed(read_only)?);
         let (entity, ident, state) = (Arc::new(entity), self.ident.clone(), State::Live);
-        Some((Relation { entity, ident, uuid, pointer, state, claims, read_only, awaited, flaw }, grants))
+        Some((
+            Relation { entity, ident, uuid, pointer, state, claims, read_only, awaited, flaw },
+            grants,
+        ))
     }
 
     pub(crate) fn keep_if_live(self, relation: &Relation, grants: &Grants) {
-        let Relation { entity, uuid, pointer, state, claims, read_only, awaited, flaw, .. } = relation;
+        let Relation { entity, uuid, pointer, state, claims, read_only, awaited, flaw, .. } =
+            relation;
         if *state == State::Live {
-            let folders = [claims, read_only].map(|all| Vec::from_iter(all.iter().map(Location::as_str)));
+            let folders =
+                [claims, read_only].map(|all| Vec::from_iter(all.iter().map(Location::as_str)));
             let packed = Packed::of(&(&**entity, uuid, pointer, folders, awaited, flaw, grants));
             self.cache.entries.insert(self.subject, (self.generation, packed));
         }
@@ -233,7 +257,8 @@ mod tests {
             of_subjects: (0..COUNTERS).map(|_| AtomicU64::new(0)).collect(),
         });
         let (cache, subject) = (SubjectCache::new(&generations, 10), Subject::token("a"));
-        let read = async |value| cache.or_load(subject.clone(), || async { Ok(value) }).await.unwrap();
+        let read =
+            async |value| cache.or_load(subject.clone(), || async { Ok(value) }).await.unwrap();
         let overtaken = || async {
             generations.outdate(&subject);
             Ok(1)
@@ -241,8 +266,11 @@ mod tests {
         cache.or_load(subject.clone(), overtaken).await.unwrap();
         assert_eq!(read(2).await, 2);
 
-        let is_apart = |other: &Subject| !std::ptr::eq(generations.counter(other), generations.counter(&subject));
-        generations.outdate(&["b", "c", "d"].map(Subject::token).into_iter().find(is_apart).unwrap());
+        let is_apart = |other: &Subject| {
+            !std::ptr::eq(generations.counter(other), generations.counter(&subject))
+        };
+        generations
+            .outdate(&["b", "c", "d"].map(Subject::token).into_iter().find(is_apart).unwrap());
         assert_eq!(read(3).await, 2);
         generations.outdate(&Subject::everything());
         assert_eq!(read(4).await, 4);

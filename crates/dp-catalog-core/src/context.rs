@@ -17,7 +17,6 @@ use crate::catalog::Catalog;
 use crate::reconcile::Reconciler;
 use crate::service::Service;
 
-
 /// A table or view that the backend has, under the name and with the pointer that it has there.
 pub type Found = Arc<Relation>;
 
@@ -88,12 +87,7 @@ impl<'a> RequestContext<'a> {
         Ok(Some((found, chain)))
     }
 
-    pub async fn get(
-        &self,
-        kind: Kind,
-        ident: &Ident,
-        need: Need,
-    ) -> Result<(Found, Chain)> {
+    pub async fn get(&self, kind: Kind, ident: &Ident, need: Need) -> Result<(Found, Chain)> {
         self.find(kind, ident, need).await?.ok_or_else(|| Error::not_found(kind, ident))
     }
 

@@ -10,7 +10,11 @@ use crate::catalog::Catalog;
 use crate::service::Service;
 
 /// The catalogs other than `catalog` whose warehouse overlaps `location`.
-pub(crate) async fn neighbours(service: &Service, catalog: &Catalog, location: &Location) -> Result<Vec<Arc<Catalog>>> {
+pub(crate) async fn neighbours(
+    service: &Service,
+    catalog: &Catalog,
+    location: &Location,
+) -> Result<Vec<Arc<Catalog>>> {
     let mut neighbours = Vec::new();
     for entity in catalogs::sharing(&mut service.store.reader(), &catalog.id, location).await? {
         let opened = async {
@@ -31,10 +35,15 @@ pub(crate) async fn neighbours(service: &Service, catalog: &Catalog, location: &
 }
 
 /// Whether `location` is or holds a warehouse or the folder of a namespace, of any catalog.
-pub(crate) async fn is_common(service: &Service, catalog: &Catalog, location: &Location) -> Result<bool> {
+pub(crate) async fn is_common(
+    service: &Service,
+    catalog: &Catalog,
+    location: &Location,
+) -> Result<bool> {
     let neighbours = neighbours(service, catalog, location).await?;
     for catalog in neighbours.iter().map(|catalog| &**catalog).chain([catalog]) {
-        let (warehouse, namespaces) = (catalog.warehouse(), catalog.backend().await?.namespaces().await?);
+        let (warehouse, namespaces) =
+            (catalog.warehouse(), catalog.backend().await?.namespaces().await?);
         let mut folders = namespaces.iter().flat_map(|name| warehouse.folders_of(name));
         if location.contains(warehouse.location()) || folders.any(|f| location.contains(&f)) {
             return Ok(true);
@@ -43,15 +52,26 @@ pub(crate) async fn is_common(service: &Service, catalog: &Catalog, location: &L
     Ok(false)
 }
 
-pub(crate) async fn require_not_common(service: &Service, catalog: &Catalog, location: &Location) -> Result<()> {
+pub(crate) async fn require_not_common(
+    service: &Service,
+    catalog: &Catalog,
+    location: &Location,
+) -> Result<()> {
     if is_common(service, catalog, location).await? {
-        fail!(Unsafe, "{location} is or holds the folder of a namespace or a warehouse; choose a folder in it");
+        fail!(
+            Unsafe,
+            "{location} is or holds the folder of a namespace or a warehouse; choose a folder in it"
+        );
     }
     Ok(())
 }
 
 /// Whether `location` is outside the warehouse of `catalog`, and overlaps another's.
-pub(crate) async fn is_foreign(service: &Service, catalog: &Catalog, location: &Location) -> Result<bool> {
+pub(crate) async fn is_foreign(
+    service: &Service,
+    catalog: &Catalog,
+    location: &Location,
+) -> Result<bool> {
     Ok(!catalog.warehouse().location().contains(location)
         && !catalogs::sharing(&mut service.store.reader(), &catalog.id, location).await?.is_empty())
 }

@@ -18,8 +18,6 @@ use crate::catalog::{Catalog, MetadataFile};
 use crate::ground::{self, outermost};
 use crate::service::Service;
 
-
-
 const ATTEMPTS: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,7 +51,11 @@ impl Reconciler<'_> {
     }
 
     /// The table or view that the backend has under this name, with the pointer that it has there.
-    pub(crate) async fn find(&self, kind: Kind, ident: &Ident) -> Result<Option<(Relation, Grants)>> {
+    pub(crate) async fn find(
+        &self,
+        kind: Kind,
+        ident: &Ident,
+    ) -> Result<Option<(Relation, Grants)>> {
         for _ in 0..ATTEMPTS {
             let entry = self.backend().await?.entry(ident).await?;
             let Some(entry) = entry.filter(|entry| entry.kind == kind) else { return Ok(None) };
@@ -74,7 +76,7 @@ impl Reconciler<'_> {
 
     async fn read(&self, entry: Entry) -> Result<Option<(Relation, Grants)>> {
         let sql = &mut self.service.store.reader();
-        let record = match self.catalog.identify(&entry, Neighbours::Adopt).await? {
+        let record = match self.identify(&entry, Neighbours::Adopt).await? {
             // The commit has landed, and its replica has not said so yet, or has died.
             Some(record) if record.awaited.contains(&entry.pointer) => {
                 self.confirm_claims(&record, &entry.pointer, &[]).await?;
@@ -99,7 +101,12 @@ impl Reconciler<'_> {
 
     /// Gives `record` the claims that were pending on `key`. Among them are `known`, even if a
     /// failed twin of the request has given them up.
-    pub(crate) async fn confirm_claims(&self, record: &Relation, key: &str, known: &[Location]) -> Result<()> {
+    pub(crate) async fn confirm_claims(
+        &self,
+        record: &Relation,
+        key: &str,
+        known: &[Location],
+    ) -> Result<()> {
         let mut change = self.change().await?;
         let pending = claims::confirm(&mut change, record.id(), key).await?;
         for location in pending.iter().chain(known) {
@@ -150,7 +157,8 @@ impl Reconciler<'_> {
             return Ok(Some(record));
         }
         let mark = mark_of(&entry.pointer);
-        for record in relations::by_uuid_or_mark(sql, &self.catalog.id, &file.uuid, mark.as_deref()).await?
+        for record in
+            relations::by_uuid_or_mark(sql, &self.catalog.id, &file.uuid, mark.as_deref()).await?
         {
             if is_alike(&record)
                 && record.holds_file(&entry.pointer)
@@ -230,10 +238,14 @@ impl Reconciler<'_> {
         let mut places = Vec::new();
         for (key, text) in file.places().chain([("metadata-location", folder)]) {
             match Location::parse(text) {
-                Ok(location) if ground::is_foreign(self.service, self.catalog, &location).await? => {
+                Ok(location)
+                    if ground::is_foreign(self.service, self.catalog, &location).await? =>
+                {
                     record.flaw = Some(format!("its `{key}` is in another catalog's warehouse"));
                 }
-                Ok(location) if ground::is_common(self.service, self.catalog, &location).await? => {
+                Ok(location)
+                    if ground::is_common(self.service, self.catalog, &location).await? =>
+                {
                     record.flaw =
                         Some(format!("its `{key}` is the folder of a namespace or warehouse"));
                 }
@@ -279,7 +291,8 @@ impl Reconciler<'_> {
         except: Option<&Ident>,
     ) -> Result<()> {
         for catalog in ground::neighbours(self.service, self.catalog, location).await? {
-            Box::pin(Reconciler { catalog: &catalog, ..*self }.adopt_own_near(location, None)).await?;
+            Box::pin(Reconciler { catalog: &catalog, ..*self }.adopt_own_near(location, None))
+                .await?;
         }
         Box::pin(self.adopt_own_near(location, except)).await
     }
@@ -288,7 +301,7 @@ impl Reconciler<'_> {
         let (backend, sql) = (self.backend().await?, &mut self.service.store.reader());
         for entry in backend.entries_near(location).await? {
             if Some(&entry.ident) != except {
-                self.catalog.identify(&entry, Neighbours::Leave).await?;
+                self.identify(&entry, Neighbours::Leave).await?;
             }
         }
         for claim in claims::overlapping(sql, location).await? {
@@ -298,7 +311,8 @@ impl Reconciler<'_> {
                 && backend.entry(&record.ident).await?.is_none()
             {
                 let mut change = self.change().await?;
-                relations::transition(&mut change, record.id(), State::Live, State::Dropped).await?;
+                relations::transition(&mut change, record.id(), State::Live, State::Dropped)
+                    .await?;
                 change.commit().await?;
             }
         }

@@ -98,7 +98,12 @@ impl Service {
         self.new_catalog(id, None, settings)
     }
 
-    fn new_catalog(&self, id: &str, row: Option<&CatalogRow>, settings: Settings) -> Result<Catalog> {
+    fn new_catalog(
+        &self,
+        id: &str,
+        row: Option<&CatalogRow>,
+        settings: Settings,
+    ) -> Result<Catalog> {
         let (files, budget) = (Arc::clone(&self.files), Arc::clone(&self.budget));
         Catalog::new(id, row, settings, &self.resolvers, self.store.db.clone(), files, budget)
     }

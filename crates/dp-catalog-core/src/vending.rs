@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use dp_vending::{Access, Grant, KeySource, Location, Provider, VendRequest, VendingError};
 
+use crate::access::Chain;
 use crate::catalog::{Catalog, Warehouse};
 use crate::context::RequestContext;
-use crate::access::Chain;
 use dp_catalog_store::audit::Event;
 use dp_catalog_store::error::{Error, Result, fail};
-use dp_catalog_store::stamps::millis;
 use dp_catalog_store::relations::Relation;
+use dp_catalog_store::stamps::millis;
 
 /// Why only the catalog's owner is vended this table, if that is so.
 pub(crate) fn restriction(catalog: &Catalog, relation: &Relation) -> Option<String> {
-    let outside = || relation.claims.iter().find_map(|c| catalog.warehouse().require_inside(c).err());
+    let outside =
+        || relation.claims.iter().find_map(|c| catalog.warehouse().require_inside(c).err());
     relation.flaw.clone().or_else(|| outside().map(|error| error.message))
 }
 
@@ -32,7 +33,9 @@ pub fn require_unrestricted(cx: RequestContext<'_>, relation: &Relation) -> Resu
 
 /// A catalog that has never had a provider vends its key to the owner who entered it.
 fn is_due_own_key(cx: RequestContext<'_>) -> bool {
-    !cx.catalog.had_provider && cx.catalog.key_entered_by.as_ref() == Some(&cx.rights.user.id) && cx.owns_catalog()
+    !cx.catalog.had_provider
+        && cx.catalog.key_entered_by.as_ref() == Some(&cx.rights.user.id)
+        && cx.owns_catalog()
 }
 
 /// The provider that serves this user.
@@ -46,18 +49,15 @@ pub fn provider(cx: RequestContext<'_>) -> Option<Provider> {
 pub fn require_vendable(cx: RequestContext<'_>, relation: &Relation) -> Result<()> {
     require_unrestricted(cx, relation)?;
     match relation.claims.first() {
-        Some(location) if matches!(cx.catalog.warehouse(), Warehouse::S3(_)) && provider(cx).is_none() => {
+        Some(location)
+            if matches!(cx.catalog.warehouse(), Warehouse::S3(_)) && provider(cx).is_none() =>
+        {
             Err(VendingError::no_provider(location).into())
         }
         Some(_) => Ok(()),
         None => {
-            let cause =
-                restriction(cx.catalog, relation).unwrap_or("another table took it".into());
-            fail!(
-                Unsafe,
-                "{} has no location that could be vended, since {cause}",
-                relation.ident
-            )
+            let cause = restriction(cx.catalog, relation).unwrap_or("another table took it".into());
+            fail!(Unsafe, "{} has no location that could be vended, since {cause}", relation.ident)
         }
     }
 }
@@ -86,10 +86,13 @@ pub(crate) async fn vend_for(
     let request = VendRequest::new(&cx.rights.user.name, access, locations.iter().cloned())
         .with_read_only(read_only.iter().cloned())
         .by_key_owner(is_due_own_key(cx));
-    let vended =
-        cx.service.vended.vend(&cx.catalog.version, &cx.catalog.vendor, &request).await?;
+    let vended = cx.service.vended.vend(&cx.catalog.version, &cx.catalog.vendor, &request).await?;
     let grant = vended.grant().clone();
-    let locations: Vec<_> = locations.iter().map(Location::to_string).chain(read_only.iter().map(|folder| format!("{folder} (read-only)"))).collect();
+    let locations: Vec<_> = locations
+        .iter()
+        .map(Location::to_string)
+        .chain(read_only.iter().map(|folder| format!("{folder} (read-only)")))
+        .collect();
     let event = Event {
         access: Some(access.to_string()),
         expires_at: grant.expires_at().map(millis),

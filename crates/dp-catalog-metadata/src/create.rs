@@ -2,14 +2,14 @@
 
 use serde::Deserialize;
 
+use crate::common::{LAST_ADDED, Properties};
+use crate::error::{Result, fail};
+use crate::json::or_default;
 use crate::layout::{PartitionSpec, SortOrder};
 use crate::schema::Schema;
 use crate::table::DEFAULT_FORMAT;
 use crate::table::TableMetadata;
 use crate::update::TableUpdate;
-use crate::common::{LAST_ADDED, Properties};
-use crate::error::{Result, fail};
-use crate::json::or_default;
 
 /// The body of a request to create a table.
 #[derive(Deserialize)]

@@ -57,7 +57,8 @@ impl TableMetadata {
             }
             self.next_row_id = Some(first.saturating_add(added));
         }
-        self.snapshots.push(StoredSnapshot::of(&snapshot).map_err(|e| Fault::BadRequest.because(e))?);
+        self.snapshots
+            .push(StoredSnapshot::of(&snapshot).map_err(|e| Fault::BadRequest.because(e))?);
         Ok(())
     }
 

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::schema::Columns;
 use crate::common::{Numbered, Rest};
 use crate::error::{Result, fail};
 use crate::json::or_default;
+use crate::schema::Columns;
 
 /// Partition field ids start after this.
 pub(crate) const NO_PARTITION_ID: i32 = 999;

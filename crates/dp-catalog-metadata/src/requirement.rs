@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
-use crate::table::TableMetadata;
-use crate::snapshots::{RefKind, SnapshotRef};
 use crate::error::{Result, fail};
+use crate::snapshots::{RefKind, SnapshotRef};
+use crate::table::TableMetadata;
 
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(tag = "type", rename_all_fields = "kebab-case")]

@@ -8,8 +8,6 @@ use serde_json::value::RawValue;
 
 use crate::common::Rest;
 
-
-
 pub(crate) const MAIN: &str = "main";
 pub(crate) const NO_SNAPSHOT: i64 = -1;
 

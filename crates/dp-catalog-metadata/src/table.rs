@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::layout::{NO_PARTITION_ID, PartitionField, PartitionSpec, SortOrder};
-use crate::schema::Schema;
-use crate::snapshots::{MAIN, NO_SNAPSHOT, StoredSnapshot, SnapshotLogEntry, SnapshotRef, Statistics};
 use crate::common::{Properties, Rest, count_property, numbered};
 use crate::error::{Result, fail};
 use crate::json::{or_default, parse_stored};
+use crate::layout::{NO_PARTITION_ID, PartitionField, PartitionSpec, SortOrder};
+use crate::schema::Schema;
+use crate::snapshots::{
+    MAIN, NO_SNAPSHOT, SnapshotLogEntry, SnapshotRef, Statistics, StoredSnapshot,
+};
 
 pub(crate) const DEFAULT_FORMAT: u8 = 2;
 

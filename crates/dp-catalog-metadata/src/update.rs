@@ -6,13 +6,13 @@ use std::time::Instant;
 use serde::Deserialize;
 use uuid::Uuid;
 
+use crate::common::{Properties, add_or_reuse, check_time, checked_uuid, now_ms, numbered};
+use crate::error::{Result, fail};
 use crate::layout::{NO_PARTITION_ID, PartitionSpec, SortOrder};
 use crate::schema::Schema;
 use crate::snapshots::{Snapshot, SnapshotRef, Statistics};
-use crate::table::{DEFAULT_FORMAT, EncryptionKey, check_format};
 use crate::table::TableMetadata;
-use crate::common::{Properties, add_or_reuse, check_time, checked_uuid, numbered, now_ms};
-use crate::error::{Result, fail};
+use crate::table::{DEFAULT_FORMAT, EncryptionKey, check_format};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(tag = "action", rename_all = "kebab-case", rename_all_fields = "kebab-case")]

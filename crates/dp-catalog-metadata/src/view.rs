@@ -7,11 +7,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use uuid::Uuid;
 
-use crate::schema::Schema;
-use crate::update::{assign_uuid, without_final_slash};
-use crate::common::{LAST_ADDED, Numbered, Properties, Rest, add_or_reuse, check_time, count_property, numbered, now_ms};
+use crate::common::{
+    LAST_ADDED, Numbered, Properties, Rest, add_or_reuse, check_time, count_property, now_ms,
+    numbered,
+};
 use crate::error::{Result, fail};
 use crate::json::{or_default, parse_stored};
+use crate::schema::Schema;
+use crate::update::{assign_uuid, without_final_slash};
 
 const HISTORY_SIZE: &str = "version.history.num-entries";
 const DROP_DIALECT: &str = "replace.drop-dialect.allowed";

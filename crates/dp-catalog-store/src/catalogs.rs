@@ -3,10 +3,10 @@
 use dp_vending::Location;
 
 use crate::change::Change;
-use crate::entities::{self, Entity};
-use crate::subject::Subject;
 use crate::db::{Sql, params};
+use crate::entities::{self, Entity};
 use crate::error::{Result, fail};
+use crate::subject::Subject;
 
 pub struct CatalogRow {
     pub version: i64,
@@ -28,12 +28,16 @@ pub struct RowsUsed {
 pub async fn load(sql: &mut Sql, id: &str) -> Result<Option<CatalogRow>> {
     let query = "SELECT version, sealed_properties, key_entered_by, had_provider FROM dp_catalogs WHERE id = $1";
     let row = sql.first(query, params![id]).await?;
-    Ok(row.map(|(version, sealed_properties, key_entered_by, had_provider): (_, _, _, Option<i64>)| CatalogRow {
-        version,
-        sealed_properties,
-        key_entered_by,
-        had_provider: had_provider.map(|flag| flag != 0),
-    }))
+    Ok(row.map(
+        |(version, sealed_properties, key_entered_by, had_provider): (_, _, _, Option<i64>)| {
+            CatalogRow {
+                version,
+                sealed_properties,
+                key_entered_by,
+                had_provider: had_provider.map(|flag| flag != 0),
+            }
+        },
+    ))
 }
 
 pub async fn save(
@@ -79,11 +83,7 @@ pub async fn has_warehouse(sql: &mut Sql, id: &str, warehouse: &Location) -> Res
 }
 
 /// The other catalogs, in all metalakes, whose warehouse overlaps `location`.
-pub async fn sharing(
-    sql: &mut Sql,
-    except_id: &str,
-    location: &Location,
-) -> Result<Vec<Entity>> {
+pub async fn sharing(sql: &mut Sql, except_id: &str, location: &Location) -> Result<Vec<Entity>> {
     let query = "SELECT id, warehouse FROM dp_catalogs WHERE id <> $1";
     let mut sharing = Vec::new();
     for (id, warehouse) in sql.all::<(String, String)>(query, params![except_id]).await? {

@@ -73,7 +73,8 @@ impl Change {
         let query = "SELECT e.parent_id, e.kind, e.name, r.namespace, r.name FROM dp_entities e \
                      LEFT JOIN dp_relations r ON r.id = e.id \
                      WHERE e.id = $1 AND (r.id IS NULL OR r.state = 'live')";
-        let row: Option<(Text, String, String, Text, Text)> = self.first(query, params![id]).await?;
+        let row: Option<(Text, String, String, Text, Text)> =
+            self.first(query, params![id]).await?;
         let Some((parent_id, kind, name, namespace, table)) = row else { return Ok(()) };
         self.outdate(match (&parent_id, namespace.zip(table)) {
             (Some(catalog_id), Some((namespace, table))) => {

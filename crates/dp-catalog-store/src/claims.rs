@@ -3,10 +3,10 @@
 use dp_vending::Location;
 
 use crate::change::Change;
-use crate::state::State;
 use crate::db::{Param, Sql, params};
 use crate::error::Result;
 use crate::stamps::now_ms;
+use crate::state::State;
 
 pub struct Claim {
     pub location: Location,
@@ -48,7 +48,8 @@ async fn select(sql: &mut Sql, filter: &str, params: &[Param<'_>]) -> Result<Vec
         .filter(|(.., expires_at)| expires_at.is_none_or(|expiry| expiry > now))
         .map(|(location, relation_id, catalog_id, state, serial, awaits, _)| {
             let (location, state) = (location.parse()?, State::parse(&state)?);
-            let standing = if awaits.is_empty() { Standing::Held } else { Standing::Pending(awaits) };
+            let standing =
+                if awaits.is_empty() { Standing::Held } else { Standing::Pending(awaits) };
             Ok(Claim { location, relation_id, catalog_id, state, serial, standing })
         })
         .collect()

@@ -22,7 +22,10 @@ impl Deadline {
     }
 
     /// Runs `request` with this as its deadline. It is not cut off, so that it can tidy up.
-    pub fn govern<F: Future>(self: &Arc<Self>, request: F) -> impl Future<Output = F::Output> + use<F> {
+    pub fn govern<F: Future>(
+        self: &Arc<Self>,
+        request: F,
+    ) -> impl Future<Output = F::Output> + use<F> {
         CURRENT.scope(Arc::clone(self), request)
     }
 

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::change::Change;
-use crate::kind::Kind;
-use crate::subject::Subject;
 use crate::db::{Param, Sql, params};
 use crate::error::{Error, Result};
+use crate::kind::Kind;
 use crate::stamps::{new_id, now_ms};
+use crate::subject::Subject;
 
 /// The service admin, who is a user of this name in every metalake.
 pub const ADMIN: &str = "admin";
@@ -103,12 +103,7 @@ pub async fn find(
     Ok(select(sql, filter, params![parent_id, kind.as_str(), name]).await?.pop())
 }
 
-pub async fn require(
-    sql: &mut Sql,
-    parent: &Entity,
-    kind: Kind,
-    name: &str,
-) -> Result<Entity> {
+pub async fn require(sql: &mut Sql, parent: &Entity, kind: Kind, name: &str) -> Result<Entity> {
     find(sql, Some(&parent.id), kind, name).await?.ok_or_else(|| Error::not_found(kind, name))
 }
 
@@ -133,7 +128,8 @@ pub async fn insert(sql: &mut Change, entity: &Entity) -> Result<()> {
     let Entity { id, parent_id, kind, name, owner_id, details } = entity;
     let details = serde_json::to_string(details).map_err(Error::internal)?;
     if matches!(kind, Kind::Metalake | Kind::Catalog) {
-        sql.execute("INSERT INTO dp_revisions (scope, revision) VALUES ($1, 0)", params![id]).await?;
+        sql.execute("INSERT INTO dp_revisions (scope, revision) VALUES ($1, 0)", params![id])
+            .await?;
     }
     // A table or view is cached only once it is live.
     if !matches!(kind, Kind::Table | Kind::View) {
@@ -175,7 +171,8 @@ pub async fn delete(sql: &mut Change, entity: &Entity) -> Result<()> {
     let id = params![&entity.id];
     sql.outdate_entity(&entity.id).await?;
     // A cached grant or ownership may go on naming it, since nobody will have its id again.
-    for member in sql.texts("SELECT member_id FROM dp_memberships WHERE holder_id = $1", id).await? {
+    for member in sql.texts("SELECT member_id FROM dp_memberships WHERE holder_id = $1", id).await?
+    {
         sql.outdate(Subject::memberships(&member));
     }
     let tokens = "SELECT id FROM dp_tokens WHERE user_id = $1 \

@@ -96,7 +96,8 @@ pub async fn on(sql: &mut Sql, object_id: Option<&str>, name: Option<&Name>) -> 
     );
     let rows: Vec<(String, String, String)> =
         sql.all(&query, params![catalog_id, namespace, name, kind, object_id]).await?;
-    let grants = rows.into_iter().map(|(role, what, effect)| Ok((role, Grant::parse(&what, &effect)?)));
+    let grants =
+        rows.into_iter().map(|(role, what, effect)| Ok((role, Grant::parse(&what, &effect)?)));
     grants.collect::<Result<_>>().map(Grants::new)
 }
 
@@ -115,7 +116,8 @@ pub async fn on_listed(
     namespace: &Namespace,
     names: &[&str],
 ) -> Result<HashMap<String, Listed>> {
-    let filter = format!("r.catalog_id = $1 AND r.namespace = $2 AND {}", sql.is_one_of("r.name", "$3"));
+    let filter =
+        format!("r.catalog_id = $1 AND r.namespace = $2 AND {}", sql.is_one_of("r.name", "$3"));
     let query = format!(
         "SELECT r.name, (SELECT owner_id FROM dp_entities e WHERE e.id = r.id), g.role_id, g.privilege, g.effect \
          FROM dp_relations r LEFT JOIN dp_grants g ON g.object_id = r.id WHERE {filter} AND r.state = 'live' \
@@ -134,7 +136,8 @@ pub async fn on_listed(
             grants.push((role_id, Grant::parse(&privilege, &effect)?));
         }
     }
-    let listed = |(name, (owner_id, grants))| (name, Listed { owner_id, grants: Grants::new(grants) });
+    let listed =
+        |(name, (owner_id, grants))| (name, Listed { owner_id, grants: Grants::new(grants) });
     Ok(found.into_iter().map(listed).collect())
 }
 
@@ -193,7 +196,9 @@ pub async fn set(
             "INSERT INTO dp_denied_names (catalog_id, namespace, name, kind, role_id, privilege) \
              VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING"
         } else {
-            &format!("DELETE FROM dp_denied_names WHERE {AT_NAME} AND role_id = $5 AND privilege = $6")
+            &format!(
+                "DELETE FROM dp_denied_names WHERE {AT_NAME} AND role_id = $5 AND privilege = $6"
+            )
         };
         let [catalog_id, namespace, relation, kind] = name.columns();
         let row = params![catalog_id, namespace, relation, kind, &role.id, privilege];
@@ -208,9 +213,9 @@ pub async fn clear_role(change: &mut Change, role: &Entity) -> Result<()> {
     for id in change.texts(on_objects, params![&role.id]).await? {
         change.outdate_entity(&id).await?;
     }
-    let on_names =
-        "DELETE FROM dp_denied_names WHERE role_id = $1 RETURNING catalog_id, namespace, name, kind";
-    let rows: Vec<(String, String, String, String)> = change.all(on_names, params![&role.id]).await?;
+    let on_names = "DELETE FROM dp_denied_names WHERE role_id = $1 RETURNING catalog_id, namespace, name, kind";
+    let rows: Vec<(String, String, String, String)> =
+        change.all(on_names, params![&role.id]).await?;
     for (catalog_id, namespace, name, kind) in rows {
         let kind = Kind::parse(&kind)?;
         let relation = (kind != Kind::Schema).then_some(name);

@@ -16,7 +16,8 @@ pub struct Memberships {
 }
 
 pub async fn of(sql: &mut Sql, member_id: &str) -> Result<Memberships> {
-    let filter = "JOIN dp_memberships m ON m.holder_id = e.id WHERE m.member_id = $1 ORDER BY e.name";
+    let filter =
+        "JOIN dp_memberships m ON m.holder_id = e.id WHERE m.member_id = $1 ORDER BY e.name";
     let mut memberships = Memberships::default();
     for holder in entities::select(sql, filter, params![member_id]).await? {
         match holder.kind {
@@ -40,12 +41,7 @@ pub async fn members(sql: &mut Sql, holder: &Entity) -> Result<Vec<Entity>> {
     entities::select(sql, filter, params![&holder.id]).await
 }
 
-pub async fn set(
-    sql: &mut Change,
-    member: &Entity,
-    holder: &Entity,
-    held: bool,
-) -> Result<()> {
+pub async fn set(sql: &mut Change, member: &Entity, holder: &Entity, held: bool) -> Result<()> {
     sql.outdate(Subject::memberships(&member.id));
     let statement = if held {
         "INSERT INTO dp_memberships (member_id, holder_id) VALUES ($1, $2) ON CONFLICT DO NOTHING"

@@ -5,8 +5,10 @@ use crate::error::{Result, fail};
 use crate::stamps::now_ms;
 
 /// The first also makes Iceberg's own tables, for the rows of embedded catalogs.
-const SCRIPTS: &[&str] =
-    &[concat!(include_str!("migrations/0001.sql"), include_str!("backend/schema.sql")), include_str!("migrations/0002.sql")];
+const SCRIPTS: &[&str] = &[
+    concat!(include_str!("migrations/0001.sql"), include_str!("backend/schema.sql")),
+    include_str!("migrations/0002.sql"),
+];
 
 pub(crate) async fn migrate(db: &Db, sql: &mut Sql) -> Result<()> {
     let (bytewise_text, counting_key) = match db {

@@ -8,7 +8,8 @@ use crate::db::{Param, Sql, params};
 use crate::error::Result;
 
 pub(crate) async fn of(sql: &mut Sql, relation_id: &str) -> Result<Vec<Location>> {
-    let query = "SELECT location FROM dp_read_only_folders WHERE relation_id = $1 ORDER BY location";
+    let query =
+        "SELECT location FROM dp_read_only_folders WHERE relation_id = $1 ORDER BY location";
     sql.texts(query, params![relation_id]).await?.iter().map(|text| Ok(text.parse()?)).collect()
 }
 

@@ -6,14 +6,14 @@ use dp_vending::Location;
 
 use crate::change::Change;
 use crate::claims::{self, Standing};
-use crate::entities::{self, Entity};
-use crate::read_only;
-use crate::state::State;
-use crate::subject::Subject;
 use crate::db::{Param, Sql, params};
+use crate::entities::{self, Entity};
 use crate::error::Result;
 use crate::names::Ident;
+use crate::read_only;
 use crate::stamps::now_ms;
+use crate::state::State;
+use crate::subject::Subject;
 
 /// Twice the longest life of vended credentials.
 const STAGED_LIFETIME_MS: i64 = 24 * 60 * 60 * 1000;
@@ -116,11 +116,7 @@ pub async fn by_id(sql: &mut Sql, id: &str) -> Result<Option<Relation>> {
     Ok(select(sql, "id = $1", params![id]).await?.pop())
 }
 
-pub async fn by_name(
-    sql: &mut Sql,
-    catalog_id: &str,
-    ident: &Ident,
-) -> Result<Option<Relation>> {
+pub async fn by_name(sql: &mut Sql, catalog_id: &str, ident: &Ident) -> Result<Option<Relation>> {
     let filter = "catalog_id = $1 AND namespace = $2 AND name = $3 AND state = 'live'";
     Ok(select(sql, filter, params![catalog_id, ident.namespace.as_str(), &ident.name]).await?.pop())
 }
@@ -130,11 +126,7 @@ pub async fn by_name(
 const CANDIDATES: &str = "state IN ('creating', 'live', 'dropped') \
                           ORDER BY state = 'creating' DESC, state = 'live' DESC";
 
-pub async fn by_pointer(
-    sql: &mut Sql,
-    catalog_id: &str,
-    pointer: &str,
-) -> Result<Vec<Relation>> {
+pub async fn by_pointer(sql: &mut Sql, catalog_id: &str, pointer: &str) -> Result<Vec<Relation>> {
     let filter = &format!("catalog_id = $1 AND pointer = $2 AND {CANDIDATES}");
     select(sql, filter, params![catalog_id, pointer]).await
 }
@@ -146,8 +138,10 @@ pub async fn by_uuid_or_mark(
     uuid: &str,
     mark: Option<&str>,
 ) -> Result<Vec<Relation>> {
-    let filter = &format!("catalog_id = $1 AND ((uuid = $2 AND uuid <> '') OR (id >= $3 AND id < $3 || 'g')) \
-                  AND {CANDIDATES}");
+    let filter = &format!(
+        "catalog_id = $1 AND ((uuid = $2 AND uuid <> '') OR (id >= $3 AND id < $3 || 'g')) \
+                  AND {CANDIDATES}"
+    );
     select(sql, filter, params![catalog_id, uuid, mark]).await
 }
 
@@ -201,7 +195,8 @@ pub async fn insert(change: &mut Change, relation: &Relation) -> Result<()> {
 
 /// Gives a provisional record its whole lifetime again.
 pub async fn prolong(sql: &mut Sql, id: &str) -> Result<()> {
-    let statement = "UPDATE dp_relations SET expires_at = $2 WHERE id = $1 AND expires_at IS NOT NULL";
+    let statement =
+        "UPDATE dp_relations SET expires_at = $2 WHERE id = $1 AND expires_at IS NOT NULL";
     sql.execute(statement, params![id, now_ms() + STAGED_LIFETIME_MS]).await.map(drop)
 }
 
@@ -213,8 +208,7 @@ pub async fn point(sql: &mut Sql, id: &str, uuid: &str, pointer: &str) -> Result
 
 /// From staged to creating, with `pointer` as its first file. Says whether it was still staged.
 pub async fn begin_creating(sql: &mut Sql, id: &str, pointer: &str) -> Result<bool> {
-    let statement =
-        "UPDATE dp_relations SET state = 'creating', pointer = $2 WHERE id = $1 AND state = 'staged'";
+    let statement = "UPDATE dp_relations SET state = 'creating', pointer = $2 WHERE id = $1 AND state = 'staged'";
     Ok(sql.execute(statement, params![id, pointer]).await? > 0)
 }
 

@@ -58,8 +58,7 @@ pub struct Task {
     pub ended_at: Option<i64>,
 }
 
-const COLUMNS: &str =
-    "id, kind, catalog_id, target_id, object, user_name, state, attempts, error, created_at, ended_at";
+const COLUMNS: &str = "id, kind, catalog_id, target_id, object, user_name, state, attempts, error, created_at, ended_at";
 /// Only the holder of the lease changes a running task.
 const LEASED: &str = "id = $1 AND attempts = $2 AND state = 'running'";
 
@@ -67,13 +66,38 @@ async fn fetch(sql: &mut Sql, query: &str, params: &[Param<'_>]) -> Result<Vec<T
     type Text = String;
     type Row = (Text, Text, Text, Text, Text, Text, Text, i64, Option<Text>, i64, Option<i64>);
     let task = |row: Row| {
-        let (id, kind, catalog_id, target_id, object, user, state, attempts, error, created_at, ended_at) = row;
+        let (
+            id,
+            kind,
+            catalog_id,
+            target_id,
+            object,
+            user,
+            state,
+            attempts,
+            error,
+            created_at,
+            ended_at,
+        ) = row;
         let states = [TaskState::Waiting, TaskState::Running, TaskState::Done, TaskState::Failed];
         let known_kind = [TaskKind::Purge].into_iter().find(|known| known.as_str() == kind);
-        let Some((kind, state)) = known_kind.zip(states.into_iter().find(|s| s.as_str() == state)) else {
+        let Some((kind, state)) = known_kind.zip(states.into_iter().find(|s| s.as_str() == state))
+        else {
             fail!(Internal, "a task has the unknown kind {kind} or state {state}");
         };
-        Ok(Task { id, kind, catalog_id, target_id, object, user, state, attempts, error, created_at, ended_at })
+        Ok(Task {
+            id,
+            kind,
+            catalog_id,
+            target_id,
+            object,
+            user,
+            state,
+            attempts,
+            error,
+            created_at,
+            ended_at,
+        })
     };
     sql.all(query, params).await?.into_iter().map(task).collect()
 }
@@ -100,7 +124,9 @@ pub async fn add(
 }
 
 pub async fn by_id(sql: &mut Sql, id: &str) -> Result<Option<Task>> {
-    Ok(fetch(sql, &format!("SELECT {COLUMNS} FROM dp_tasks WHERE id = $1"), params![id]).await?.pop())
+    Ok(fetch(sql, &format!("SELECT {COLUMNS} FROM dp_tasks WHERE id = $1"), params![id])
+        .await?
+        .pop())
 }
 
 /// Those that have not ended come first, and then the newest.
@@ -121,7 +147,9 @@ pub async fn lease_next(db: &Db, lease: Duration) -> Result<Option<Task>> {
              WHERE id = $1 AND due_at <= $2 RETURNING {COLUMNS}"
         );
         let mut sql = db.begin().await?;
-        if let Some(task) = fetch(&mut sql, &take, params![&id, now_ms(), after(lease)]).await?.pop() {
+        if let Some(task) =
+            fetch(&mut sql, &take, params![&id, now_ms(), after(lease)]).await?.pop()
+        {
             return sql.commit().await.map(|()| Some(task));
         }
     }

@@ -1,12 +1,12 @@
 //! Users' tokens, of which only a hash is kept.
 
 use crate::change::Change;
-use crate::entities::Entity;
-use crate::subject::Subject;
 use crate::db::{Sql, params};
+use crate::entities::Entity;
 use crate::error::Result;
 use crate::secrets::{random_secret, sha256};
 use crate::stamps::{new_id, now_ms};
+use crate::subject::Subject;
 
 pub struct Token {
     pub id: String,

@@ -21,17 +21,22 @@ pub(crate) struct App {
 }
 
 impl App {
-    pub(crate) async fn start(options: &ServeOptions, iceberg_endpoints: Vec<String>) -> anyhow::Result<Self> {
-        let (resolvers, issuers) = match options.config.as_ref().map(ConfigFile::read).transpose()? {
-            Some(config) => (config.resolvers()?, Issuers::from_config(&config)?),
-            None => Default::default(),
-        };
+    pub(crate) async fn start(
+        options: &ServeOptions,
+        iceberg_endpoints: Vec<String>,
+    ) -> anyhow::Result<Self> {
+        let (resolvers, issuers) =
+            match options.config.as_ref().map(ConfigFile::read).transpose()? {
+                Some(config) => (config.resolvers()?, Issuers::from_config(&config)?),
+                None => Default::default(),
+            };
         let Setup { db, admin_token, key } = Setup::of(options, &resolvers).await?;
         let limits = Limits {
             metadata_cache: usize::from(options.metadata_cache_mib) << 20,
             request_memory: usize::from(options.request_memory_mib) << 20,
         };
-        let service = Service::open(db, key, &admin_token.value, issuers, resolvers, limits).await?;
+        let service =
+            Service::open(db, key, &admin_token.value, issuers, resolvers, limits).await?;
         Ok(Self {
             metrics: Metrics::new(&service),
             service: Arc::new(service),

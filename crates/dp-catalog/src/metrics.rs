@@ -50,9 +50,17 @@ impl Metrics {
         Self { registry, requests, durations, memory, budget: Arc::clone(budget) }
     }
 
-    pub(crate) fn count_request(&self, method: &'static str, route: &'static str, status: u16, took: Duration) {
+    pub(crate) fn count_request(
+        &self,
+        method: &'static str,
+        route: &'static str,
+        status: u16,
+        took: Duration,
+    ) {
         self.requests.get_or_create(&Answer { method, route, status }).inc();
-        self.durations.get_or_create(&[("method", method), ("route", route)]).observe(took.as_secs_f64());
+        self.durations
+            .get_or_create(&[("method", method), ("route", route)])
+            .observe(took.as_secs_f64());
     }
 
     pub(crate) fn render(&self) -> Result<String> {

@@ -81,7 +81,8 @@ fn stop_signal() -> Result<impl Future<Output = ()>> {
 /// Starts this program again without the variables that would reach every catalog's database.
 fn shed_inherited_variables() -> Result<()> {
     #[cfg(unix)]
-    if dp_catalog_store::db::INHERITED_VARIABLES.iter().any(|name| std::env::var_os(name).is_some()) {
+    if dp_catalog_store::db::INHERITED_VARIABLES.iter().any(|name| std::env::var_os(name).is_some())
+    {
         use std::os::unix::process::CommandExt;
         let mut again = std::process::Command::new(std::env::current_exe()?);
         for name in dp_catalog_store::db::INHERITED_VARIABLES {

@@ -10,8 +10,8 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use dp_catalog_store::error::{Error, Fault};
 use dp_catalog_store::Kind;
+use dp_catalog_store::error::{Error, Fault};
 
 pub(crate) type Reply = dp_catalog_store::error::Result<Response>;
 

@@ -11,9 +11,9 @@ use dp_catalog_store::tasks;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use crate::options::ServeOptions;
 use crate::app::App;
 use crate::http::{self, Tls};
+use crate::options::ServeOptions;
 use crate::routes;
 
 /// Kubernetes allows 30 seconds by default.

@@ -94,7 +94,11 @@ impl Sts {
         Ok(RoleSession::new(role.arn())
             .with_name(session_name(&request.user))
             .with_duration(self.lifetime)
-            .with_policy(role.session_policy_with_read_only(&request.locations, request.access, &request.read_only)?))
+            .with_policy(role.session_policy_with_read_only(
+                &request.locations,
+                request.access,
+                &request.read_only,
+            )?))
     }
 
     fn explain(&self, provider: Provider, role: &Role, error: &AwsError) -> VendingError {

@@ -9,7 +9,6 @@ use dp_catalog_store::{Entity, Kind, Scope};
 
 use crate::cache::{Securable, StateCache};
 
-
 #[derive(Debug, Clone)]
 pub struct Link {
     pub kind: Kind,
@@ -38,11 +37,18 @@ impl Chain {
     }
 
     /// This chain's metalake, then the catalog or role of this name, if there is one.
-    pub async fn to_child(&self, cache: &StateCache, kind: Kind, name: &str) -> Result<Option<(Self, Arc<Entity>)>> {
-        let Securable { entity, grants } = cache.securable(Some(&self.metalake), kind, name).await?;
+    pub async fn to_child(
+        &self,
+        cache: &StateCache,
+        kind: Kind,
+        name: &str,
+    ) -> Result<Option<(Self, Arc<Entity>)>> {
+        let Securable { entity, grants } =
+            cache.securable(Some(&self.metalake), kind, name).await?;
         Ok(entity.map(|entity| {
             let mut chain = self.up_to(Kind::Metalake);
-            let link = Link { kind, full_name: name.into(), entity: Some(Arc::clone(&entity)), grants };
+            let link =
+                Link { kind, full_name: name.into(), entity: Some(Arc::clone(&entity)), grants };
             chain.links.push(link);
             (chain, entity)
         }))
@@ -77,7 +83,8 @@ impl Chain {
 
     /// What a change to the object at the end locks.
     pub fn scope(&self) -> Scope<'_> {
-        self.catalog().map_or(Scope::Metalake(&self.metalake.id), |catalog| Scope::Catalog(&catalog.id))
+        self.catalog()
+            .map_or(Scope::Metalake(&self.metalake.id), |catalog| Scope::Catalog(&catalog.id))
     }
 
     /// Where a DENY on the object at the end also stays, if that is a namespace, table or view.

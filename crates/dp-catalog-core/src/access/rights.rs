@@ -13,8 +13,6 @@ use dp_vending::{Access, VendingError};
 use super::chain::{Chain, Link};
 use crate::cache::StateCache;
 
-
-
 /// What a request needs on its object.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Need {

@@ -12,8 +12,8 @@ use serde_json::Value;
 use url::{Host, Url};
 
 use dp_catalog_store::error::{Error, Fault, Result, fail};
-use parking_lot::Mutex;
 use dp_catalog_store::{ADMIN, DEFAULT_METALAKE};
+use parking_lot::Mutex;
 
 const KEYS_LIFETIME: Duration = Duration::from_secs(300);
 /// An unknown key id fetches the keys again, but no more often than this.

@@ -23,7 +23,11 @@ fn name_parts(pointer: &str) -> Option<(&str, &str)> {
 ///
 /// It is marked with the record's id, so that the one write that swaps a pointer also says whose
 /// it is, in a place that no writer of files can change.
-pub(crate) fn next_file_name(record_id: &str, previous: Option<&str>, gzipped: bool) -> Result<String> {
+pub(crate) fn next_file_name(
+    record_id: &str,
+    previous: Option<&str>,
+    gzipped: bool,
+) -> Result<String> {
     let number = previous.and_then(name_parts).and_then(|(number, _)| number.parse::<u32>().ok());
     let next = number.map_or(0, |number| number.saturating_add(1));
     let digits = format!("{record_id:.MARK_LENGTH$}{}", &new_id()[MARK_LENGTH..]);

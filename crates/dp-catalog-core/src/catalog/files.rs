@@ -49,8 +49,12 @@ impl MetadataCache {
     pub(crate) fn new(bytes: usize) -> Result<Self> {
         // One shard, since a file must fit into its shard.
         let mut options = OptionsBuilder::new();
-        options.shards(1).estimated_items_capacity(bytes / USUAL_FILE + 1).weight_capacity(bytes as u64);
-        let (options, hasher) = (options.build().map_err(Error::internal)?, DefaultHashBuilder::default());
+        options
+            .shards(1)
+            .estimated_items_capacity(bytes / USUAL_FILE + 1)
+            .weight_capacity(bytes as u64);
+        let (options, hasher) =
+            (options.build().map_err(Error::internal)?, DefaultHashBuilder::default());
         Ok(Self(Cache::with_options(options, BySize, hasher, DefaultLifecycle::default())))
     }
 }
@@ -69,7 +73,11 @@ impl MetadataFiles {
     }
 
     /// A table's metadata, without the snapshots that no branch or tag names.
-    pub async fn with_named_snapshots_only(&self, pointer: &str, account: Account<'_>) -> Result<Arc<MetadataFile>> {
+    pub async fn with_named_snapshots_only(
+        &self,
+        pointer: &str,
+        account: Account<'_>,
+    ) -> Result<Arc<MetadataFile>> {
         let reduce = || async {
             let file = self.get(pointer).await?;
             let _lease = file.lease_to_parse(account).await?;
@@ -103,7 +111,9 @@ impl MetadataFiles {
 
     async fn download(&self, pointer: &str) -> Result<Arc<MetadataFile>> {
         let reader = self.storage.open(pointer, LARGEST_FILE).await.map_err(|e| match e.fault {
-            Fault::Absent => e.fault.because(format_args!("Failed to open input stream for file: {pointer}")),
+            Fault::Absent => {
+                e.fault.because(format_args!("Failed to open input stream for file: {pointer}"))
+            }
             _ => e,
         })?;
         // The file as it arrives, and the copy that is kept.
@@ -116,7 +126,9 @@ impl MetadataFiles {
         } else {
             compute(bytes.len(), || MetadataFile::parse(&bytes))
         };
-        file.map_err(|error| Fault::BadRequest.because(format_args!("{pointer} is not Iceberg metadata: {error}")))
+        file.map_err(|error| {
+            Fault::BadRequest.because(format_args!("{pointer} is not Iceberg metadata: {error}"))
+        })
     }
 
     pub(crate) async fn write(&self, pointer: &str, file: &Arc<MetadataFile>) -> Result<()> {
@@ -161,7 +173,11 @@ fn gunzip(gzipped: &[u8], size: usize) -> Result<Vec<u8>> {
     let mut json = Vec::with_capacity(size + 1);
     let read = GzDecoder::new(gzipped).take(size as u64 + 1).read_to_end(&mut json);
     if read.map_err(|error| Fault::BadRequest.because(error))? > size {
-        fail!(BadRequest, "unzipped, it is past the limit of {} MiB or the size that it states", LARGEST_FILE >> 20);
+        fail!(
+            BadRequest,
+            "unzipped, it is past the limit of {} MiB or the size that it states",
+            LARGEST_FILE >> 20
+        );
     }
     Ok(json)
 }

@@ -69,13 +69,18 @@ impl MetadataFile {
 
     pub(super) fn parse(json: &[u8]) -> Result<Arc<Self>> {
         if json.len() > LARGEST_FILE {
-            fail!(BadRequest, "the metadata is past the limit of {} MiB; expire snapshots", LARGEST_FILE >> 20);
+            fail!(
+                BadRequest,
+                "the metadata is past the limit of {} MiB; expire snapshots",
+                LARGEST_FILE >> 20
+            );
         }
         // Replies embed these bytes, so they must be one object and nothing else.
         if !str::from_utf8(json).is_ok_and(|text| text.trim_start().starts_with('{')) {
             fail!(BadRequest, "it is not a JSON object");
         }
-        let Summary { table_uuid, view_uuid, location, properties, snapshots } = parse_stored(json)?;
+        let Summary { table_uuid, view_uuid, location, properties, snapshots } =
+            parse_stored(json)?;
         let paths = [
             ("write.data.path", properties.data_path),
             (METADATA_PATH, properties.metadata_path),
@@ -102,7 +107,11 @@ impl MetadataFile {
     /// The memory to parse it and to make another file of it.
     pub(crate) async fn lease_to_parse(&self, account: Account<'_>) -> Result<Lease> {
         if self.working_memory > MOST_WORKING_MEMORY {
-            fail!(BadRequest, "the metadata would take over {} MiB to parse", MOST_WORKING_MEMORY >> 20);
+            fail!(
+                BadRequest,
+                "the metadata would take over {} MiB to parse",
+                MOST_WORKING_MEMORY >> 20
+            );
         }
         account.lease_briefly(self.working_memory).await
     }

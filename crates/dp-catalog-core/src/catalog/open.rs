@@ -8,7 +8,9 @@ use dp_catalog_store::catalogs::CatalogRow;
 use dp_catalog_store::db::Db;
 use dp_catalog_store::error::{Fault, Result};
 use dp_catalog_store::names::Ident;
-use dp_security::{Credentials, CredentialsResolverRegistry, SharedResolver, StaticCredentialsResolver};
+use dp_security::{
+    Credentials, CredentialsResolverRegistry, SharedResolver, StaticCredentialsResolver,
+};
 use dp_vending::Vendor;
 use tokio::sync::{Mutex, MutexGuard, OnceCell};
 
@@ -63,12 +65,19 @@ impl Catalog {
             }
         };
         let version = format!("{id}/{}", row.map_or(0, |row| row.version));
-        let storage = Arc::new(Storage::new(&settings.warehouse, &settings.s3, vendor.key_resolver()));
+        let storage =
+            Arc::new(Storage::new(&settings.warehouse, &settings.s3, vendor.key_resolver()));
         // Where the store does not know, a role is what a removed provider has left behind.
-        let had_provider = row.and_then(|row| row.had_provider).unwrap_or(settings.s3.role().is_some());
+        let had_provider =
+            row.and_then(|row| row.had_provider).unwrap_or(settings.s3.role().is_some());
         Ok(Self {
             id: id.to_owned(),
-            files: MetadataFiles { version: version.clone(), storage: Arc::clone(&storage), cache, budget },
+            files: MetadataFiles {
+                version: version.clone(),
+                storage: Arc::clone(&storage),
+                cache,
+                budget,
+            },
             version,
             settings,
             key_entered_by: row.and_then(|row| row.key_entered_by.clone()),
@@ -105,4 +114,3 @@ impl Catalog {
         self.backend.get_or_try_init(|| Box::pin(connect())).await
     }
 }
-

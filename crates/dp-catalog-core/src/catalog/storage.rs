@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use dp_fs::{Reader, Connection, ErrorKind, FilePath, FileSystem, LocalFileSystem, Settings, WriteOptions};
+use dp_fs::{
+    Connection, ErrorKind, FilePath, FileSystem, LocalFileSystem, Reader, Settings, WriteOptions,
+};
 use dp_fs_s3::AmazonS3FileSystem;
 use dp_security::SharedResolver;
 use dp_vending::{Location, S3Settings};
@@ -24,7 +26,11 @@ pub(crate) struct Storage {
 
 impl Storage {
     /// Without `key`, S3 is reached with the server's own identity.
-    pub(crate) fn new(warehouse: &Warehouse, s3: &S3Settings, key: Option<&SharedResolver>) -> Self {
+    pub(crate) fn new(
+        warehouse: &Warehouse,
+        s3: &S3Settings,
+        key: Option<&SharedResolver>,
+    ) -> Self {
         // An engine is waiting, so these are shorter than for a transfer.
         let settings = Settings::default()
             .with_timeout(Duration::from_secs(20))
@@ -57,7 +63,9 @@ impl Storage {
     fn path(&self, location: &str) -> Result<FilePath> {
         let path = match (&self.warehouse, location.split_once("://")) {
             (Warehouse::S3(_), Some(("s3" | "s3a" | "s3n", path))) => path.to_owned(),
-            (Warehouse::Local(warehouse), _) if location.parse().is_ok_and(|l| warehouse.contains(&l)) => {
+            (Warehouse::Local(warehouse), _)
+                if location.parse().is_ok_and(|l| warehouse.contains(&l)) =>
+            {
                 Location::parse(location)?.key().to_owned()
             }
             _ => fail!(Unsafe, "{location} is not in this catalog's storage"),
@@ -135,4 +143,3 @@ impl Storage {
         failure.map_or(Ok(()), |error| Err(error.into()))
     }
 }
-

@@ -5,7 +5,6 @@ use dp_catalog_store::names::{Ident, Namespace};
 use dp_catalog_store::stamps::new_id;
 use dp_vending::{Location, safe_segment};
 
-
 #[derive(Clone)]
 pub enum Warehouse {
     S3(Location),

@@ -11,7 +11,6 @@ use super::request::{ClaimRequest, check_rivals};
 use crate::context::RequestContext;
 use crate::ground;
 
-
 /// Keeps everybody else from the locations of all requests, or of none.
 ///
 /// A stored record gains nothing by it until the key that comes with its request is confirmed.
@@ -21,7 +20,9 @@ pub(crate) async fn hold(cx: RequestContext<'_>, requests: &[(&ClaimRequest, &st
     }
     let mut change = cx.change().await?;
     // The lock covers the catalogs that overlap the warehouse as it is now.
-    if !catalogs::has_warehouse(&mut change, &cx.catalog.id, cx.catalog.warehouse().location()).await? {
+    if !catalogs::has_warehouse(&mut change, &cx.catalog.id, cx.catalog.warehouse().location())
+        .await?
+    {
         fail!(CommitFailed, "the catalog's warehouse has just changed; try again");
     }
     for (request, key) in requests {
@@ -35,7 +36,8 @@ pub(crate) async fn hold(cx: RequestContext<'_>, requests: &[(&ClaimRequest, &st
                 fail!(Unsafe, "{location} is or holds the folder of a namespace being created");
             }
             // A new record is provisional, which already keeps its claims from counting.
-            let standing = if request.is_new { Standing::Held } else { Standing::Pending((*key).to_owned()) };
+            let standing =
+                if request.is_new { Standing::Held } else { Standing::Pending((*key).to_owned()) };
             claims::add(&mut change, request.record.id(), location, &standing).await?;
         }
     }
@@ -50,7 +52,11 @@ pub(crate) async fn recheck(cx: RequestContext<'_>, request: &ClaimRequest) -> R
     Ok(())
 }
 
-pub(crate) async fn confirm(cx: RequestContext<'_>, request: &ClaimRequest, key: &str) -> Result<()> {
+pub(crate) async fn confirm(
+    cx: RequestContext<'_>,
+    request: &ClaimRequest,
+    key: &str,
+) -> Result<()> {
     if request.is_new || request.fresh.is_empty() {
         return Ok(());
     }
@@ -58,7 +64,11 @@ pub(crate) async fn confirm(cx: RequestContext<'_>, request: &ClaimRequest, key:
 }
 
 /// Undoes the hold of a change that surely failed.
-pub(crate) async fn give_up(cx: RequestContext<'_>, request: &ClaimRequest, key: &str) -> Result<()> {
+pub(crate) async fn give_up(
+    cx: RequestContext<'_>,
+    request: &ClaimRequest,
+    key: &str,
+) -> Result<()> {
     let ClaimRequest { record, fresh, is_new, .. } = request;
     if fresh.is_empty() {
         return Ok(());

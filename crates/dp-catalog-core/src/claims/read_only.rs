@@ -14,7 +14,12 @@ use crate::ground::{self, outermost};
 const MOST_FOLDERS: usize = 16;
 
 /// Replaces the read-only folders of the table at the end of `chain`, and returns them.
-pub async fn set(cx: RequestContext<'_>, table: &Relation, chain: &Chain, folders: &[String]) -> Result<Vec<Location>> {
+pub async fn set(
+    cx: RequestContext<'_>,
+    table: &Relation,
+    chain: &Chain,
+    folders: &[String],
+) -> Result<Vec<Location>> {
     if !cx.owns_catalog() {
         fail!(Forbidden, "only the catalog's owner may give a table read-only folders");
     }
@@ -31,13 +36,19 @@ pub async fn set(cx: RequestContext<'_>, table: &Relation, chain: &Chain, folder
     let mut change = cx.change().await?;
     for folder in added {
         if !claims::overlapping(&mut change, folder).await?.is_empty() {
-            fail!(Unsafe, "{folder} overlaps the location of a table, whose privileges it would bypass");
+            fail!(
+                Unsafe,
+                "{folder} overlaps the location of a table, whose privileges it would bypass"
+            );
         }
     }
     read_only::replace(&mut change, table.id(), &folders).await?;
     let listed: Vec<_> = folders.iter().map(Location::as_str).collect();
     let event = cx.rights.event("alter", chain);
-    event.with_detail(format_args!("read-only folders: [{}]", listed.join(" "))).record(&mut change).await?;
+    event
+        .with_detail(format!("read-only folders: [{}]", listed.join(" ")))
+        .record(&mut change)
+        .await?;
     change.commit_in_time().await.map(|()| folders)
 }
 

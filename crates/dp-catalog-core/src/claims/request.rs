@@ -13,8 +13,6 @@ use crate::catalog::{MetadataFile, Warehouse};
 use crate::context::RequestContext;
 use crate::ground::{self, outermost};
 
-
-
 const MOST_CLAIMS: usize = 16;
 
 /// A record with the locations that it wants to add. They have passed the checks, and nothing is
@@ -106,14 +104,15 @@ pub(crate) async fn for_registered(
     let mut wanted = file.locations_beyond(None)?;
     wanted.extend(place.parent());
 
-    let is_same =
-        |record: &&Relation| record.uuid == file.uuid && record.entity.kind == file.kind;
+    let is_same = |record: &&Relation| record.uuid == file.uuid && record.entity.kind == file.kind;
     if let Some(record) = replaced.filter(is_same) {
         return Ok((for_more(cx, record.clone(), wanted).await?, file));
     }
     let former = former.as_ref().or(replaced);
     let inherited = former.filter(is_same).into_iter().flat_map(|record| &record.claims);
-    wanted.extend(inherited.filter(|claim| cx.catalog.warehouse().location().contains(claim)).cloned());
+    wanted.extend(
+        inherited.filter(|claim| cx.catalog.warehouse().location().contains(claim)).cloned(),
+    );
     Ok((checked(cx, new_record(cx, ident, &file), wanted, None, former.cloned()).await?, file))
 }
 
@@ -161,7 +160,13 @@ fn new_record(cx: RequestContext<'_>, ident: &Ident, file: &MetadataFile) -> Rel
     )
 }
 
-async fn checked(cx: RequestContext<'_>, mut record: Relation, wanted: Vec<Location>, generated: Option<Location>, predecessor: Option<Relation>) -> Result<ClaimRequest> {
+async fn checked(
+    cx: RequestContext<'_>,
+    mut record: Relation,
+    wanted: Vec<Location>,
+    generated: Option<Location>,
+    predecessor: Option<Relation>,
+) -> Result<ClaimRequest> {
     let is_new = record.state == State::Staged && record.claims.is_empty();
     let mut fresh = outermost(wanted);
     fresh.retain(|location| !record.holds(location));
@@ -169,7 +174,13 @@ async fn checked(cx: RequestContext<'_>, mut record: Relation, wanted: Vec<Locat
         cx.catalog.warehouse().require_inside(location)?;
     }
     record.claims.extend(fresh.iter().cloned());
-    let mut request = ClaimRequest { record, fresh, is_new, generated, predecessors: Vec::from_iter(predecessor) };
+    let mut request = ClaimRequest {
+        record,
+        fresh,
+        is_new,
+        generated,
+        predecessors: Vec::from_iter(predecessor),
+    };
     let chosen: Vec<_> = request.chosen().into_iter().cloned().collect();
     for location in &chosen {
         ground::require_not_common(cx.service, cx.catalog, location).await?;
@@ -191,11 +202,17 @@ async fn own_dropped_around(cx: RequestContext<'_>, location: &Location) -> Resu
             dropped.extend(relations::by_id(sql, &claim.relation_id).await?);
         }
     }
-    dropped.retain(|old| cx.rights.is_owner_of(&old.entity) && old.flaw.is_none() && old.holds(location));
+    dropped.retain(|old| {
+        cx.rights.is_owner_of(&old.entity) && old.flaw.is_none() && old.holds(location)
+    });
     Ok(dropped)
 }
 
-async fn check_right_to_choose(cx: RequestContext<'_>, request: &ClaimRequest, location: &Location) -> Result<()> {
+async fn check_right_to_choose(
+    cx: RequestContext<'_>,
+    request: &ClaimRequest,
+    location: &Location,
+) -> Result<()> {
     let ClaimRequest { record, predecessors, .. } = request;
     if cx.owns_catalog() || predecessors.iter().any(|former| former.holds(location)) {
         return Ok(());
@@ -225,7 +242,8 @@ pub(crate) async fn check_rivals(
     let mut rivals = claims::overlapping(sql, location).await?;
     rivals.retain(|claim| {
         // A former table that is live again under another name is a rival like any other.
-        let is_inherited = (predecessors.iter()).any(|former| former.id() == claim.relation_id && former.state == claim.state);
+        let is_inherited = (predecessors.iter())
+            .any(|former| former.id() == claim.relation_id && former.state == claim.state);
         claim.relation_id != record.id() && !is_inherited
     });
     if rivals.iter().any(|claim| claim.state != State::Dropped) {
@@ -252,7 +270,8 @@ pub(super) fn check_vendable(cx: RequestContext<'_>, record: &Relation) -> Resul
     if claims.len() + read_only.len() > MOST_CLAIMS {
         fail!(Unsafe, "a table may have had at most {MOST_CLAIMS} locations");
     }
-    if let (Warehouse::S3(_), Some(role)) = (cx.catalog.warehouse(), cx.catalog.settings.s3.role()) {
+    if let (Warehouse::S3(_), Some(role)) = (cx.catalog.warehouse(), cx.catalog.settings.s3.role())
+    {
         role.session_policy_with_read_only(claims, Access::Write, read_only)?;
     }
     Ok(())

@@ -16,7 +16,10 @@ impl Attempts {
         cx.service.counters.lost_swaps.inc();
         self.0 += 1;
         if self.0 == ATTEMPTS {
-            fail!(CommitFailed, "Cannot commit: other commits came first {ATTEMPTS} times; try again");
+            fail!(
+                CommitFailed,
+                "Cannot commit: other commits came first {ATTEMPTS} times; try again"
+            );
         }
         tokio::time::sleep(Duration::from_millis(fastrand::u64(..self.0 * 5))).await;
         Ok(())

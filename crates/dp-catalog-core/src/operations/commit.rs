@@ -61,7 +61,10 @@ pub async fn admit(cx: RequestContext<'_>, ident: &Ident) -> Result<Option<Error
 
 /// Lands all changes or none. A lost swap starts again from what is then current, and a failed
 /// requirement ends the commit.
-pub async fn tables(cx: RequestContext<'_>, changes: &[(Ident, Commit<TableUpdate>)]) -> Result<Vec<Committed>> {
+pub async fn tables(
+    cx: RequestContext<'_>,
+    changes: &[(Ident, Commit<TableUpdate>)],
+) -> Result<Vec<Committed>> {
     check_size(changes.iter().map(|(_, commit)| commit.updates.len()).sum())?;
     let mut named = BTreeSet::new();
     if let Some((ident, _)) = changes.iter().find(|(ident, _)| !named.insert(ident)) {
@@ -88,12 +91,19 @@ pub async fn tables(cx: RequestContext<'_>, changes: &[(Ident, Commit<TableUpdat
     }
 }
 
-pub async fn view(cx: RequestContext<'_>, ident: &Ident, commit: &Commit<ViewUpdate>) -> Result<Committed> {
+pub async fn view(
+    cx: RequestContext<'_>,
+    ident: &Ident,
+    commit: &Commit<ViewUpdate>,
+) -> Result<Committed> {
     check_size(commit.updates.len())?;
     let mut attempts = Attempts::default();
     loop {
         let (found, base) = current(cx, Kind::View, ident).await?;
-        commit.requirements.iter().try_for_each(|requirement| requirement.check_view(&base.uuid))?;
+        commit
+            .requirements
+            .iter()
+            .try_for_each(|requirement| requirement.check_view(&base.uuid))?;
         let lease = base.lease_to_parse(cx.account()).await?;
         let file = compute(base.json.len() + commit.updates.len() * UPDATE_BYTES, || {
             let updated = ViewMetadata::parse(&base.json)?.updated(&commit.updates)?;
@@ -117,7 +127,11 @@ fn check_size(updates: usize) -> Result<()> {
 }
 
 /// The commit of a staged create, which is authorized as a create.
-async fn draft_create(cx: RequestContext<'_>, ident: &Ident, commit: &Commit<TableUpdate>) -> Result<Draft> {
+async fn draft_create(
+    cx: RequestContext<'_>,
+    ident: &Ident,
+    commit: &Commit<TableUpdate>,
+) -> Result<Draft> {
     cx.namespace(&ident.namespace, Need::Hold(Privilege::CreateTable)).await?;
     if commit.requirements.iter().any(|requirement| *requirement != Requirement::Create) {
         fail!(BadRequest, "Invalid create requirements: assert-create must stand alone");
@@ -139,7 +153,11 @@ async fn draft_create(cx: RequestContext<'_>, ident: &Ident, commit: &Commit<Tab
 }
 
 /// What a commit starts from.
-async fn current(cx: RequestContext<'_>, kind: Kind, ident: &Ident) -> Result<(Found, Arc<MetadataFile>)> {
+async fn current(
+    cx: RequestContext<'_>,
+    kind: Kind,
+    ident: &Ident,
+) -> Result<(Found, Arc<MetadataFile>)> {
     let (mut attempts, mut missing) = (Attempts::default(), None);
     loop {
         let (found, _) = cx.get(kind, ident, Need::Modify).await?;
@@ -194,13 +212,17 @@ async fn counted(cx: RequestContext<'_>, draft: Draft) -> Result<(Draft, Bytes)>
 }
 
 /// Lands all drafts, or none if another commit came first.
-async fn land(cx: RequestContext<'_>, drafts: Vec<(Draft, Bytes)>) -> Result<Option<Vec<Committed>>> {
+async fn land(
+    cx: RequestContext<'_>,
+    drafts: Vec<(Draft, Bytes)>,
+) -> Result<Option<Vec<Committed>>> {
     let (mut versions, mut committed) = (Vec::new(), Vec::new());
     for (draft, json) in drafts {
         let version = match draft {
-            Draft::Create { ident, file, generated } => {
-                NewVersion::first(request::for_staged(cx, &ident, &file, Some(generated)).await?, file)?
-            }
+            Draft::Create { ident, file, generated } => NewVersion::first(
+                request::for_staged(cx, &ident, &file, Some(generated)).await?,
+                file,
+            )?,
             Draft::Update { found, base, file: Some(file) } => {
                 publishing::next_version(cx, &found, &base, file).await?
             }

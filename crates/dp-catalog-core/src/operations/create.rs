@@ -31,7 +31,12 @@ pub struct Created {
 }
 
 /// Where a new table or view goes: where the request says, or else in a generated folder.
-async fn place(cx: RequestContext<'_>, kind: Kind, ident: &Ident, chosen: Option<&str>) -> Result<(String, Option<Location>)> {
+async fn place(
+    cx: RequestContext<'_>,
+    kind: Kind,
+    ident: &Ident,
+    chosen: Option<&str>,
+) -> Result<(String, Option<Location>)> {
     cx.require_free(kind, ident).await?;
     if let Some(chosen) = chosen.filter(|location| !location.is_empty()) {
         return Ok((chosen.to_owned(), None));
@@ -41,7 +46,13 @@ async fn place(cx: RequestContext<'_>, kind: Kind, ident: &Ident, chosen: Option
 }
 
 /// `size` is that of the request, in bytes.
-pub async fn table(cx: RequestContext<'_>, namespace: Namespace, new: NewTable, size: usize, vends: bool) -> Result<Created> {
+pub async fn table(
+    cx: RequestContext<'_>,
+    namespace: Namespace,
+    new: NewTable,
+    size: usize,
+    vends: bool,
+) -> Result<Created> {
     let (ident, is_staged) = (Ident::new(namespace, new.name.clone())?, new.stage_create);
     let (location, generated) = place(cx, Kind::Table, &ident, new.location.as_deref()).await?;
     let file = compute(size, || MetadataFile::of(&new.into_metadata(location)?))?;
@@ -55,7 +66,12 @@ pub async fn table(cx: RequestContext<'_>, namespace: Namespace, new: NewTable, 
     finish(cx, NewVersion::first(request, file)?, vends).await
 }
 
-pub async fn view(cx: RequestContext<'_>, namespace: Namespace, new: NewView, size: usize) -> Result<Created> {
+pub async fn view(
+    cx: RequestContext<'_>,
+    namespace: Namespace,
+    new: NewView,
+    size: usize,
+) -> Result<Created> {
     let ident = Ident::new(namespace, new.name.clone())?;
     let (location, generated) = place(cx, Kind::View, &ident, new.location.as_deref()).await?;
     let file = compute(size, || MetadataFile::of(&new.into_metadata(location)?))?;
@@ -63,7 +79,14 @@ pub async fn view(cx: RequestContext<'_>, namespace: Namespace, new: NewView, si
     finish(cx, NewVersion::first(request, file)?, false).await
 }
 
-pub async fn register(cx: RequestContext<'_>, kind: Kind, ident: &Ident, pointer: &str, overwrite: bool, vends: bool) -> Result<Created> {
+pub async fn register(
+    cx: RequestContext<'_>,
+    kind: Kind,
+    ident: &Ident,
+    pointer: &str,
+    overwrite: bool,
+    vends: bool,
+) -> Result<Created> {
     let replaced = match overwrite {
         true => cx.find(kind, ident, Need::Own).await?.map(|(found, _)| found),
         false => None,
@@ -71,11 +94,15 @@ pub async fn register(cx: RequestContext<'_>, kind: Kind, ident: &Ident, pointer
     if replaced.is_none() {
         cx.require_free(kind, ident).await?;
     }
-    let check = |file: &MetadataFile| compute(file.json.len(), || match kind {
-        _ if file.kind != kind => fail!(BadRequest, "{pointer} describes a {}, not a {kind}", file.kind),
-        Kind::View => Ok(ViewMetadata::parse(&file.json).map(drop)?),
-        _ => Ok(TableMetadata::parse(&file.json).map(drop)?),
-    });
+    let check = |file: &MetadataFile| {
+        compute(file.json.len(), || match kind {
+            _ if file.kind != kind => {
+                fail!(BadRequest, "{pointer} describes a {}, not a {kind}", file.kind)
+            }
+            Kind::View => Ok(ViewMetadata::parse(&file.json).map(drop)?),
+            _ => Ok(TableMetadata::parse(&file.json).map(drop)?),
+        })
+    };
     let checked = request::for_registered(cx, ident, pointer, replaced.as_deref(), check).await;
     let (request, file) = checked.map_err(|error| match error.fault {
         // As a 404, a missing file would pass for a missing namespace.

@@ -22,14 +22,19 @@ pub async fn require_may_create(cx: RequestContext<'_>, namespace: &Namespace) -
     cx.rights.require(Need::Hold(Privilege::CreateSchema), &parent)
 }
 
-pub async fn create(cx: RequestContext<'_>, namespace: &Namespace, properties: &BTreeMap<String, String>) -> Result<()> {
+pub async fn create(
+    cx: RequestContext<'_>,
+    namespace: &Namespace,
+    properties: &BTreeMap<String, String>,
+) -> Result<()> {
     require_may_create(cx, namespace).await?;
     let backend = cx.backend().await?;
     if backend.has_namespace(namespace).await? {
         return Err(Error::exists(Kind::Schema, namespace));
     }
     check_location(cx, namespace, properties)?;
-    holding::with_free_folder(cx, namespace, backend.create_namespace(namespace, properties)).await?;
+    holding::with_free_folder(cx, namespace, backend.create_namespace(namespace, properties))
+        .await?;
 
     let (user, mut change) = (&cx.rights.user, cx.change().await?);
     // Grants on an earlier namespace of this name, which another writer dropped, end here.
@@ -39,7 +44,10 @@ pub async fn create(cx: RequestContext<'_>, namespace: &Namespace, properties: &
     change.commit().await
 }
 
-pub async fn properties(cx: RequestContext<'_>, namespace: &Namespace) -> Result<BTreeMap<String, String>> {
+pub async fn properties(
+    cx: RequestContext<'_>,
+    namespace: &Namespace,
+) -> Result<BTreeMap<String, String>> {
     let mut properties = cx.backend().await?.namespace_properties(namespace).await?;
     // As Java's JDBC catalog does. Trino creates no table in a namespace that has no location.
     if let Ok(folder) = cx.catalog.warehouse().folder_of(namespace) {
@@ -56,7 +64,10 @@ pub async fn update(
     removals: &BTreeSet<String>,
 ) -> Result<BTreeSet<String>> {
     if let Some(key) = removals.iter().find(|key| updates.contains_key(*key)) {
-        fail!(Unprocessable, "Invalid namespace update, cannot simultaneously set and remove keys: {key}");
+        fail!(
+            Unprocessable,
+            "Invalid namespace update, cannot simultaneously set and remove keys: {key}"
+        );
     }
     check_location(cx, namespace, updates)?;
     cx.backend().await?.update_namespace(namespace, updates, removals).await

@@ -45,7 +45,14 @@ pub fn missing(kind: Kind, full_name: &str) -> Error {
 }
 
 /// Finds an object in the metalake of `metalake`, and requires `need` on it.
-pub async fn authorize(service: &Service, rights: &Rights, metalake: &Chain, kind: Kind, full_name: &str, need: Need) -> Result<Object> {
+pub async fn authorize(
+    service: &Service,
+    rights: &Rights,
+    metalake: &Chain,
+    kind: Kind,
+    full_name: &str,
+    need: Need,
+) -> Result<Object> {
     let require_may_see = |need, chain: &Chain| match rights.holds(Privilege::ManageGrants, chain) {
         true => Ok(()),
         false => rights.require(need, chain),
@@ -60,13 +67,21 @@ pub async fn authorize(service: &Service, rights: &Rights, metalake: &Chain, kin
             return Ok(Object::DeniedName(chain));
         }
         // Whoever may not know that it is missing is refused as if it were there.
-        Lookup::MissingAt(chain) if require_may_see(Need::Reach, &chain).is_err() => require(&chain)?,
+        Lookup::MissingAt(chain) if require_may_see(Need::Reach, &chain).is_err() => {
+            require(&chain)?
+        }
         Lookup::MissingAt(_) | Lookup::Missing => {}
     }
     Err(missing(kind, full_name))
 }
 
-async fn find(service: &Service, rights: &Rights, top: Chain, kind: Kind, full_name: &str) -> Result<Lookup> {
+async fn find(
+    service: &Service,
+    rights: &Rights,
+    top: Chain,
+    kind: Kind,
+    full_name: &str,
+) -> Result<Lookup> {
     let (catalog, rest) = match (kind, full_name.split_once('.')) {
         (Kind::Metalake, _) if top.metalake.name == full_name => return Ok(Lookup::Found(top)),
         (Kind::Metalake, _) => return Ok(Lookup::Missing),
@@ -74,9 +89,13 @@ async fn find(service: &Service, rights: &Rights, top: Chain, kind: Kind, full_n
             let child = top.to_child(&service.cache, kind, full_name).await?;
             return Ok(child.map_or(Lookup::Missing, |(chain, _)| Lookup::Found(chain)));
         }
-        (Kind::User | Kind::Group, _) => fail!(BadRequest, "a {kind} has no owner and takes no grants"),
+        (Kind::User | Kind::Group, _) => {
+            fail!(BadRequest, "a {kind} has no owner and takes no grants")
+        }
         (_, Some(names)) => names,
-        (_, None) => fail!(BadRequest, "the full name of a {kind} starts with its catalog and a dot"),
+        (_, None) => {
+            fail!(BadRequest, "the full name of a {kind} starts with its catalog and a dot")
+        }
     };
     let Some((chain, entity)) = top.to_child(&service.cache, Kind::Catalog, catalog).await? else {
         return Ok(Lookup::Missing);
@@ -104,7 +123,9 @@ pub async fn entity_of(change: &mut Change, chain: &Chain) -> Result<Entity> {
     let link = chain.last();
     let (None, Some(catalog)) = (&link.entity, chain.catalog()) else {
         let id = link.entity.as_ref().map_or("", |entity| &entity.id);
-        return entities::by_id(change, id).await?.ok_or_else(|| missing(link.kind, &link.full_name));
+        return entities::by_id(change, id)
+            .await?
+            .ok_or_else(|| missing(link.kind, &link.full_name));
     };
     let name = &link.full_name[catalog.name.len() + 1..];
     if let Some(entity) = entities::find(change, Some(&catalog.id), link.kind, name).await? {

@@ -15,8 +15,6 @@ use crate::claims::request::{self, ClaimRequest};
 use crate::context::RequestContext;
 use crate::vending::require_unrestricted;
 
-
-
 /// A metadata file that is to become the current one of its relation.
 pub(super) struct NewVersion {
     pub(super) request: ClaimRequest,
@@ -90,7 +88,8 @@ pub(super) async fn land<T>(
     versions: &[NewVersion],
     first: impl Future<Output = Result<T>>,
 ) -> Result<Option<T>> {
-    let requests: Vec<_> = versions.iter().map(|one| (&one.request, one.pointer.as_str())).collect();
+    let requests: Vec<_> =
+        versions.iter().map(|one| (&one.request, one.pointer.as_str())).collect();
     holding::hold(cx, &requests).await?;
     let landed = async {
         for version in versions {

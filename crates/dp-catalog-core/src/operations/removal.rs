@@ -21,7 +21,12 @@ const PURGE_WAIT: Duration = Duration::from_secs(10);
 
 /// Drops a table or view that the user owns, and returns it as it last was. Its claims last until
 /// it is purged.
-pub async fn drop_relation(cx: RequestContext<'_>, mut found: Found, mut chain: Chain, purges: bool) -> Result<Found> {
+pub async fn drop_relation(
+    cx: RequestContext<'_>,
+    mut found: Found,
+    mut chain: Chain,
+    purges: bool,
+) -> Result<Found> {
     let mut attempts = Attempts::default();
     loop {
         if purges {
@@ -44,7 +49,9 @@ pub async fn drop_relation(cx: RequestContext<'_>, mut found: Found, mut chain: 
         return change.commit().await.map(|()| found);
     }
     relations::transition(&mut change, id, State::Dropped, State::Purging).await?;
-    let task = tasks::add(&mut change, TaskKind::Purge, &cx.catalog.id, id, &event.object, &event.user).await?;
+    let task =
+        tasks::add(&mut change, TaskKind::Purge, &cx.catalog.id, id, &event.object, &event.user)
+            .await?;
     change.commit().await?;
 
     let time_left = deadline::current().map_or(Duration::MAX, |at| at - Instant::now());
@@ -59,7 +66,9 @@ async fn check_purge(cx: RequestContext<'_>, found: &Relation) -> Result<()> {
     for location in &found.claims {
         cx.reconciler().adopt_near(location, Some(&found.ident)).await?;
     }
-    if let Some(cause) = purge::obstacle(&mut cx.reader(), found).await?.or_else(|| restriction(cx.catalog, found)) {
+    if let Some(cause) =
+        purge::obstacle(&mut cx.reader(), found).await?.or_else(|| restriction(cx.catalog, found))
+    {
         return refuse(&cause);
     }
     match cx.catalog.files.get(&found.pointer).await {
@@ -70,7 +79,12 @@ async fn check_purge(cx: RequestContext<'_>, found: &Relation) -> Result<()> {
     }
 }
 
-pub async fn rename(cx: RequestContext<'_>, kind: Kind, source: &Ident, destination: &Ident) -> Result<()> {
+pub async fn rename(
+    cx: RequestContext<'_>,
+    kind: Kind,
+    source: &Ident,
+    destination: &Ident,
+) -> Result<()> {
     let mut attempts = Attempts::default();
     loop {
         let (found, chain) = cx.get(kind, source, Need::Modify).await?;
@@ -93,7 +107,9 @@ pub async fn rename(cx: RequestContext<'_>, kind: Kind, source: &Ident, destinat
                 continue;
             }
         }
-        if let Err(error) = cx.reconciler().make_live(&found, destination, &found.uuid, &found.pointer).await {
+        if let Err(error) =
+            cx.reconciler().make_live(&found, destination, &found.uuid, &found.pointer).await
+        {
             tracing::warn!("the record of {destination} is behind: {error}");
         }
         let event = cx.rights.event("rename", &chain);

@@ -20,8 +20,6 @@ use crate::context::RequestContext;
 use crate::reconcile::Neighbours;
 use crate::vending::{restriction, vend_for};
 
-
-
 const TABLES_AT_ONCE: usize = 8;
 const PROBE: Bytes = Bytes::from_static(b"dp-catalog storage check\n");
 
@@ -91,7 +89,11 @@ pub async fn check_storage(cx: RequestContext<'_>) -> Result<Report> {
     Ok(report)
 }
 
-async fn check_vending(cx: RequestContext<'_>, report: &mut Report, folder: &Location) -> Option<()> {
+async fn check_vending(
+    cx: RequestContext<'_>,
+    report: &mut Report,
+    folder: &Location,
+) -> Option<()> {
     let s3 = &cx.catalog.settings.s3;
     let (table, sibling) = (folder.join("table").ok()?, folder.join("table2").ok()?);
     let vended = vended_storage(cx, &table, Access::Write).await;
@@ -126,10 +128,13 @@ async fn check_vending(cx: RequestContext<'_>, report: &mut Report, folder: &Loc
     report.step("isolation", "the credentials reach no other table", confined.await)
 }
 
-async fn vended_storage(cx: RequestContext<'_>, table: &Location, access: Access) -> Result<Storage> {
+async fn vended_storage(
+    cx: RequestContext<'_>,
+    table: &Location,
+    access: Access,
+) -> Result<Storage> {
     let grant = vend_for(cx, std::slice::from_ref(table), &[], cx.chain, access).await?;
-    let key: SharedResolver =
-        Arc::new(StaticCredentialsResolver::new(grant.credentials().copy()));
+    let key: SharedResolver = Arc::new(StaticCredentialsResolver::new(grant.credentials().copy()));
     Ok(Storage::new(cx.catalog.warehouse(), &cx.catalog.settings.s3, Some(&key)))
 }
 
@@ -148,10 +153,15 @@ async fn table_problems(cx: RequestContext<'_>) -> Result<Vec<TableProblem>> {
     }
     records.sort_by(|one, other| one.1.ident.cmp(&other.1.ident));
     let examine = |(record, entry): (_, Entry)| async move {
-        let problem = problem_of(cx, record, &entry).await.unwrap_or_else(|error| Some(error.message));
-        problem.map(|problem| TableProblem { name: entry.ident.full_name(&cx.chain.last().full_name), problem })
+        let problem =
+            problem_of(cx, record, &entry).await.unwrap_or_else(|error| Some(error.message));
+        problem.map(|problem| TableProblem {
+            name: entry.ident.full_name(&cx.chain.last().full_name),
+            problem,
+        })
     };
-    let problems: Vec<_> = stream::iter(records).map(examine).buffered(TABLES_AT_ONCE).collect().await;
+    let problems: Vec<_> =
+        stream::iter(records).map(examine).buffered(TABLES_AT_ONCE).collect().await;
     Ok(problems.into_iter().flatten().collect())
 }
 
@@ -164,11 +174,14 @@ async fn take_doubtful(cx: RequestContext<'_>, entries: &mut Vec<Entry>) -> Resu
     claims.iter().for_each(|claim| by_location.entry(&claim.location).or_default().push(claim));
     let mut is_sound = HashMap::<&str, bool>::new();
     for claim in &claims {
-        let is_plain = claim.standing == Standing::Held && cx.catalog.warehouse().require_inside(&claim.location).is_ok();
+        let is_plain = claim.standing == Standing::Held
+            && cx.catalog.warehouse().require_inside(&claim.location).is_ok();
         *is_sound.entry(&claim.relation_id).or_insert(true) &= is_plain;
-        let around = claim.location.ancestors().filter_map(|folder| by_location.get(&folder)).flatten();
+        let around =
+            claim.location.ancestors().filter_map(|folder| by_location.get(&folder)).flatten();
         for other in around.filter(|other| other.relation_id != claim.relation_id) {
-            is_sound.extend([(claim.relation_id.as_str(), false), (other.relation_id.as_str(), false)]);
+            is_sound
+                .extend([(claim.relation_id.as_str(), false), (other.relation_id.as_str(), false)]);
         }
     }
     let records = relations::flawless_in(sql, &cx.catalog.id).await?.into_iter();
@@ -180,7 +193,11 @@ async fn take_doubtful(cx: RequestContext<'_>, entries: &mut Vec<Entry>) -> Resu
     Ok(entries.extract_if(.., needs_a_look).collect())
 }
 
-async fn problem_of(cx: RequestContext<'_>, record: Result<Option<Relation>>, entry: &Entry) -> Result<Option<String>> {
+async fn problem_of(
+    cx: RequestContext<'_>,
+    record: Result<Option<Relation>>,
+    entry: &Entry,
+) -> Result<Option<String>> {
     let Some(record) = record? else { return Ok(None) };
     let record = relations::by_id(&mut cx.reader(), record.id()).await?.unwrap_or(record);
     if let Some(cause) = restriction(cx.catalog, &record) {

@@ -25,14 +25,19 @@ const LONGEST_REST: Duration = Duration::from_secs(3600);
 /// Takes tasks as they become due. On `stopping` it hands its own over to the other replicas.
 pub async fn run(service: Arc<Service>, stopping: CancellationToken) {
     let slots = Arc::new(Semaphore::new(TASKS_AT_ONCE));
-    while let Some(Ok(slot)) = stopping.run_until_cancelled(Arc::clone(&slots).acquire_owned()).await {
+    while let Some(Ok(slot)) =
+        stopping.run_until_cancelled(Arc::clone(&slots).acquire_owned()).await
+    {
         let leased_at = Instant::now();
         match tasks::lease_next(&service.store.db, LEASE).await {
             Ok(Some(task)) => {
                 let (worker, stopping) = (Arc::clone(&service), stopping.clone());
                 service.under_way.spawn(async move {
                     if let Err(error) = attempt(&worker, &task, leased_at, &stopping).await {
-                        tracing::warn!("the task for {} waits for its lease to end: {error}", task.object);
+                        tracing::warn!(
+                            "the task for {} waits for its lease to end: {error}",
+                            task.object
+                        );
                     }
                     drop(slot);
                 });
@@ -45,7 +50,12 @@ pub async fn run(service: Arc<Service>, stopping: CancellationToken) {
     }
 }
 
-async fn attempt(service: &Service, task: &Task, leased_at: Instant, stopping: &CancellationToken) -> Result<()> {
+async fn attempt(
+    service: &Service,
+    task: &Task,
+    leased_at: Instant,
+    stopping: &CancellationToken,
+) -> Result<()> {
     let db = &service.store.db;
     let work = match task.kind {
         TaskKind::Purge => purge::run(service, task),

@@ -27,7 +27,8 @@ pub(super) async fn run(service: &Service, task: &Task) -> Result<()> {
     let sql = &mut service.store.reader();
     let table = relations::by_id(sql, &task.target_id).await?;
     let table = table.filter(|table| table.state == State::Purging);
-    let (Some(table), Some(catalog)) = (table, entities::by_id(sql, &task.catalog_id).await?) else {
+    let (Some(table), Some(catalog)) = (table, entities::by_id(sql, &task.catalog_id).await?)
+    else {
         return end(service, task, Some("the table is no longer one that is to be purged")).await;
     };
     if let Some(cause) = obstacle(sql, &table).await? {
@@ -50,7 +51,10 @@ pub(super) async fn end(service: &Service, task: &Task, failure: Option<&str>) -
     }
     match failure {
         None => relations::delete(&mut change, &task.target_id).await?,
-        Some(_) => _ = relations::transition(&mut change, &task.target_id, State::Purging, State::Dropped).await?,
+        Some(_) => {
+            _ = relations::transition(&mut change, &task.target_id, State::Purging, State::Dropped)
+                .await?
+        }
     }
     let catalog = entities::by_id(&mut change, &task.catalog_id).await?;
     let event = Event {

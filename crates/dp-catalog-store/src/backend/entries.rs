@@ -8,8 +8,8 @@ use futures::future::try_join_all;
 use super::Backend;
 use crate::db::{Db, Param, SharedRead, params};
 use crate::error::{Fault, Result};
-use crate::names::{Ident, Namespace};
 use crate::kind::Kind;
+use crate::names::{Ident, Namespace};
 
 /// Each number of names is a statement that every connection prepares.
 const NAMES_PER_QUERY: usize = 16;

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Backend, LONGEST_VALUE};
 use crate::db::{Sql, params};
 use crate::error::{Error, Result, fail};
-use crate::names::{Namespace, check_name};
 use crate::kind::Kind;
+use crate::names::{Namespace, check_name};
 
 /// The property that gives an empty namespace a row.
 const MARKER: &str = "exists";

@@ -4,8 +4,8 @@ use super::{Backend, has_type_column};
 use crate::db::{Param, Sql, params};
 use crate::deadline;
 use crate::error::{Fault, Result, fail};
-use crate::names::Ident;
 use crate::kind::Kind;
+use crate::names::Ident;
 
 const ROW: &str = "catalog_name = $1 AND table_namespace = $2 AND table_name = $3";
 

@@ -24,7 +24,6 @@ use crate::error::{Result, fail};
 /// After a restart of the database, every connection of a pool is dead.
 const ATTEMPTS: u32 = postgres::POOL_SIZE + 1;
 
-
 #[derive(Clone, Copy)]
 pub enum Param<'a> {
     Text(Option<&'a str>),
@@ -71,10 +70,7 @@ macro_rules! bound {
 }
 
 /// A tuple of `String`, `i64` and options of them.
-pub trait Row:
-    for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, SqliteRow> + Send + Unpin
-{
-}
+pub trait Row: for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, SqliteRow> + Send + Unpin {}
 
 impl<T: for<'r> FromRow<'r, PgRow> + for<'r> FromRow<'r, SqliteRow> + Send + Unpin> Row for T {}
 
@@ -176,11 +172,7 @@ impl Sql {
         })
     }
 
-    pub async fn first<R: Row>(
-        &mut self,
-        sql: &str,
-        params: &[Param<'_>],
-    ) -> Result<Option<R>> {
+    pub async fn first<R: Row>(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Option<R>> {
         Ok(self.all(sql, params).await?.into_iter().next())
     }
 
@@ -255,4 +247,3 @@ fn check(params: &[Param<'_>]) -> Result<()> {
     }
     Ok(())
 }
-

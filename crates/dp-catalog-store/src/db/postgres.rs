@@ -3,21 +3,22 @@
 mod gate;
 mod unverified;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use dp_security::{Credentials, SharedResolver};
+use parking_lot::Mutex;
 use sqlx::pool::PoolConnection;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{Connection, PgConnection, PgPool, Postgres};
 
 use self::gate::Gate;
-use super::{PostgresUrl, sql_state};
+use super::failure::sql_state;
+use super::url::PostgresUrl;
 use crate::error::{Error, Fault, Result, fail};
-use crate::memo::lock;
 
 /// The driver reads these from the environment, and has no way to unset them.
-pub(crate) const INHERITED_VARIABLES: [&str; 5] =
+pub const INHERITED_VARIABLES: [&str; 5] =
     ["PGHOSTADDR", "PGOPTIONS", "PGSSLCERT", "PGSSLKEY", "PGSSLROOTCERT"];
 
 pub(super) const POOL_SIZE: u32 = 10;
@@ -28,7 +29,7 @@ const ROTATION_POLL: Duration = Duration::from_millis(100);
 /// How long a refused login rests before one more try.
 const COOL_DOWN: Duration = Duration::from_secs(2);
 
-pub(crate) struct RotatingPool {
+pub struct RotatingPool {
     pool: PgPool,
     url: PostgresUrl,
     gate: Option<Gate>,
@@ -39,7 +40,7 @@ pub(crate) struct RotatingPool {
 
 impl RotatingPool {
     /// Logs in once, so that a wrong setting fails here and with its cause.
-    pub(crate) async fn connect(url: PostgresUrl, resolver: SharedResolver) -> Result<Self> {
+    pub async fn connect(url: PostgresUrl, resolver: SharedResolver) -> Result<Self> {
         if let Some(name) = INHERITED_VARIABLES.iter().find(|name| std::env::var_os(name).is_some())
         {
             fail!(Unavailable, "unset {name} for the server: it would apply to every database");
@@ -82,7 +83,7 @@ impl RotatingPool {
     pub(super) async fn acquire(&self) -> Result<PoolConnection<Postgres>> {
         let deadline = Instant::now() + ROTATION_WAIT;
         loop {
-            let used = Arc::clone(&lock(&self.login));
+            let used = Arc::clone(&self.login.lock());
             match self.pool.acquire().await {
                 Ok(connection) => return Ok(connection),
                 Err(error)
@@ -101,13 +102,13 @@ impl RotatingPool {
     async fn renew(&self, refused: &Arc<Credentials>, deadline: Instant) -> Result<()> {
         let rested = deadline.min(Instant::now() + COOL_DOWN);
         let _one_at_a_time = self.renewal.lock().await;
-        while Arc::ptr_eq(&lock(&self.login), refused) && Instant::now() < rested {
+        while Arc::ptr_eq(&self.login.lock(), refused) && Instant::now() < rested {
             self.resolver.rejected(refused);
             // A secret that is being rewritten may be unreadable for a moment.
             match self.resolver.resolve().await {
                 Ok(newer) if !newer.has_same_secrets(refused) => {
                     self.pool.set_connect_options(options(&self.url, self.gate.as_ref(), &newer)?);
-                    *lock(&self.login) = newer;
+                    *self.login.lock() = newer;
                 }
                 _ => tokio::time::sleep(ROTATION_POLL).await,
             }

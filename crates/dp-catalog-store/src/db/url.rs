@@ -18,7 +18,7 @@ const IGNORED: [&str; 4] = ["connectTimeout", "loginTimeout", "socketTimeout", "
 const LONGEST_URL: usize = 8192;
 
 #[derive(Debug, Clone)]
-pub(crate) struct PostgresUrl {
+pub struct PostgresUrl {
     host: String,
     port: u16,
     database: String,
@@ -33,7 +33,7 @@ pub(crate) struct PostgresUrl {
 
 impl PostgresUrl {
     /// Reads a catalog's `uri`, which a user wrote.
-    pub(crate) fn from_jdbc(text: &str) -> Result<Self> {
+    pub fn from_jdbc(text: &str) -> Result<Self> {
         check_text("`uri`", text)?;
         let url = text.strip_prefix("jdbc:").and_then(|text| Url::parse(text).ok());
         let Some(url) = url.filter(|url| url.scheme() == "postgresql") else {
@@ -57,7 +57,7 @@ impl PostgresUrl {
     }
 
     /// Reads `--database`, which the operator wrote, and the login in it.
-    pub(crate) fn from_operator(text: &str) -> Result<(Self, Credentials)> {
+    pub fn from_operator(text: &str) -> Result<(Self, Credentials)> {
         // A secret that is mounted as a variable often keeps its final line break.
         check_text("--database", text.trim_end())?;
         let url = Url::parse(text).ok();
@@ -169,7 +169,7 @@ impl PostgresUrl {
             || matches!(self.ssl_mode(), PgSslMode::VerifyCa | PgSslMode::VerifyFull)
     }
 
-    pub(crate) fn schema(&self) -> &str {
+    pub fn schema(&self) -> &str {
         self.schema.as_deref().unwrap_or("public")
     }
 }

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use dp_catalog_store::audit::{Filter, Record};
 use crate::reply::{self, Reply};
-use crate::request::{Member};
+use crate::request::Member;
+use dp_catalog_store::audit::{Filter, Record};
 use dp_catalog_store::stamps::rfc3339;
 
 const DEFAULT_PAGE: i64 = 100;

@@ -10,17 +10,19 @@ use serde_json::{Value, json};
 
 use super::objects::require_out_of_use;
 use super::wire::{Alteration, Alterations, Text, described_with_use, texts};
-use dp_catalog_core::access::Need;
-use dp_catalog_store::audit::Event;
-use dp_catalog_store::backend::Backend;
-use dp_catalog_core::catalog::properties::{BACKEND, BackendSettings, Properties, S3_KEYS, Settings};
-use dp_catalog_core::catalog::Catalog;
-use dp_catalog_store::db::Sql;
-use dp_catalog_store::error::{Result, fail};
 use crate::reply::{self, Reply};
 use crate::request::{Member, OnEntity};
-use dp_catalog_store::names::check_plain_name;
+use dp_catalog_core::access::Need;
+use dp_catalog_core::catalog::Catalog;
+use dp_catalog_core::catalog::properties::{
+    BACKEND, BackendSettings, Properties, S3_KEYS, Settings,
+};
+use dp_catalog_store::audit::Event;
+use dp_catalog_store::backend::Backend;
 use dp_catalog_store::catalogs::{self, CatalogRow, RowsUsed};
+use dp_catalog_store::db::Sql;
+use dp_catalog_store::error::{Result, fail};
+use dp_catalog_store::names::check_plain_name;
 use dp_catalog_store::{Entity, Kind, entities, tasks};
 
 const TYPE: &str = "relational";
@@ -85,7 +87,11 @@ pub(super) async fn requested(call: &Member<'_>) -> Result<(Entity, Properties)>
 }
 
 /// Checks a whole configuration, and that this user may have it.
-pub(super) fn configured(call: &Member<'_>, entity: &Entity, properties: &Properties) -> Result<Catalog> {
+pub(super) fn configured(
+    call: &Member<'_>,
+    entity: &Entity,
+    properties: &Properties,
+) -> Result<Catalog> {
     check_plain_name("catalog", &entity.name)?;
     if entity.name == "testConnection" {
         fail!(BadRequest, "the `name` testConnection is taken by a route");

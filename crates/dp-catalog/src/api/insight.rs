@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 
 use super::catalogs::{configured, proposed, requested, require_may_configure};
 use super::wire::Alteration;
+use crate::reply::{self, Reply};
+use crate::request::{InCatalog, Member, OnEntity, OnRelation};
 use dp_catalog_core::access::{Need, Reason, Rights};
 use dp_catalog_core::catalog::Catalog;
 use dp_catalog_store::error::{Error, Fault, Result, fail};
-use crate::reply::{self, Reply};
-use crate::request::{InCatalog, Member, OnEntity, OnRelation};
 use dp_catalog_store::{ADMIN, Kind, entities};
 
 /// Tests the backend of a catalog that is not created yet. It never touches the bucket.
@@ -54,7 +54,11 @@ async fn test(catalog: &Catalog) -> Result<()> {
 fn verdict(call: &Member<'_>, outcome: Result<()>) -> Reply {
     match outcome {
         Ok(()) => reply::json(&json!({"code": 0})),
-        Err(error) if matches!(error.fault, Fault::Forbidden | Fault::TooManyRequests | Fault::Busy) =>  Err(error),
+        Err(error)
+            if matches!(error.fault, Fault::Forbidden | Fault::TooManyRequests | Fault::Busy) =>
+        {
+            Err(error)
+        }
         Err(error) => {
             call.report(&error);
             reply::json(&reply::management(&error).1)
@@ -117,8 +121,12 @@ pub(crate) async fn access(call: OnRelation<'_>) -> Reply {
     let provider = vending::provider(cx).filter(|_| refusal.is_none());
     let policy = match (provider, cx.catalog.settings.s3.role(), access) {
         (Some(Provider::S3Token | Provider::AwsIrsa), Some(role), Some(access)) => {
-            serde_json::from_str(&role.session_policy_with_read_only(&record.claims, access, &record.read_only)?)
-                .map_err(Error::internal)?
+            serde_json::from_str(&role.session_policy_with_read_only(
+                &record.claims,
+                access,
+                &record.read_only,
+            )?)
+            .map_err(Error::internal)?
         }
         _ => Value::Null,
     };

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::objects::require_out_of_use;
 use super::wire::{Alteration, Alterations, Text, described_with_use, texts};
+use crate::reply::{self, Reply};
+use crate::request::{Caller, Member, OnEntity};
 use dp_catalog_store::audit::Event;
 use dp_catalog_store::backend::Backend;
 use dp_catalog_store::error::{Fault, fail};
-use crate::reply::{self, Reply};
-use crate::request::{Caller, Member, OnEntity};
 use dp_catalog_store::names::check_plain_name;
 use dp_catalog_store::{ADMIN, Entity, Kind, entities};
 

@@ -12,7 +12,6 @@ use super::wire::names;
 use crate::reply::{self, Reply};
 use crate::request::{Member, OnEntity, OnRelation};
 
-
 pub(crate) async fn owner(call: Member<'_>) -> Reply {
     let id = call.chain.last().entity.as_ref().and_then(|entity| entity.owner_id.as_deref());
     match entities::by_id(&mut call.reader(), id.unwrap_or_default()).await? {

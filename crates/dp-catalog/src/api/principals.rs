@@ -6,13 +6,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::wire::{described, names};
-use dp_catalog_store::privilege::Privilege;
+use crate::reply::{self, Reply};
+use crate::request::Member;
 use dp_catalog_store::audit::Event;
 use dp_catalog_store::db::Sql;
 use dp_catalog_store::error::{Fault, Result, fail};
-use crate::reply::{self, Reply};
-use crate::request::{Member};
 use dp_catalog_store::names::check_name;
+use dp_catalog_store::privilege::Privilege;
 use dp_catalog_store::{ADMIN, Change, Entity, Kind, entities, memberships};
 
 async fn shown(sql: &mut Sql, principal: &Entity) -> Result<Value> {
@@ -32,8 +32,7 @@ async fn answer(call: &Member<'_>, principal: &Entity) -> Reply {
 
 /// Users see themselves and their groups. Those who manage them or their roles see all.
 fn sees_all(call: &Member<'_>, kind: Kind) -> bool {
-    let manage =
-        if kind == Kind::User { Privilege::ManageUsers } else { Privilege::ManageGroups };
+    let manage = if kind == Kind::User { Privilege::ManageUsers } else { Privilege::ManageGroups };
     let (rights, chain) = (&call.rights, &call.chain);
     rights.holds(manage, chain) || rights.holds(Privilege::ManageGrants, chain)
 }
@@ -61,7 +60,8 @@ pub(crate) async fn list(call: Member<'_>, kind: Kind) -> Reply {
 pub(crate) async fn load(call: Member<'_>, kind: Kind, name: &str) -> Reply {
     let rights = &call.rights;
     let principal = entities::require(&mut call.reader(), call.metalake(), kind, name).await;
-    if !sees_all(&call, kind) && !principal.as_ref().is_ok_and(|principal| rights.includes(&principal.id))
+    if !sees_all(&call, kind)
+        && !principal.as_ref().is_ok_and(|principal| rights.includes(&principal.id))
     {
         fail!(
             Forbidden,
@@ -82,8 +82,7 @@ pub(crate) async fn add(call: Member<'_>, kind: Kind) -> Reply {
     }
     let Request { name, external_id, enabled } = call.json().await?;
     check_name(kind.as_str(), &name)?;
-    let mut principal =
-        Entity::new(Some(&call.metalake().id), kind, &name, call.identity.name());
+    let mut principal = Entity::new(Some(&call.metalake().id), kind, &name, call.identity.name());
     principal.details.external_id = external_id;
     principal.details.disabled = enabled == Some(false);
     let mut change = call.change().await?;

@@ -6,17 +6,17 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::json;
 
-use dp_catalog_core::operations::objects::{self, Object};
-use dp_catalog_store::privilege::{Effect, Privilege};
 use super::principals::{action, event};
 use super::wire::{Text, described, names, texts};
-use dp_catalog_core::access::{Chain, Need};
-use dp_catalog_store::error::{Fault, Result, fail};
 use crate::reply::{self, Reply};
 use crate::request::{Member, OnEntity};
+use dp_catalog_core::access::{Chain, Need};
+use dp_catalog_core::operations::objects::{self, Object};
 use dp_catalog_metadata::json::or_default;
-use dp_catalog_store::names::check_name;
+use dp_catalog_store::error::{Fault, Result, fail};
 use dp_catalog_store::grants::{self, Grant};
+use dp_catalog_store::names::check_name;
+use dp_catalog_store::privilege::{Effect, Privilege};
 use dp_catalog_store::{Change, Entity, Kind, entities};
 
 const MOST_OBJECTS: usize = 1000;
@@ -55,7 +55,10 @@ fn grants_on(chain: &Chain, privileges: &[WirePrivilege]) -> Result<Vec<Grant>> 
 }
 
 /// Whoever lists an object in a role must be able to grant on it.
-async fn authorized(call: &Member<'_>, objects: &[WireObject]) -> Result<Vec<(Object, Vec<Grant>)>> {
+async fn authorized(
+    call: &Member<'_>,
+    objects: &[WireObject],
+) -> Result<Vec<(Object, Vec<Grant>)>> {
     if objects.len() > MOST_OBJECTS {
         fail!(BadRequest, "one request may name at most {MOST_OBJECTS} objects");
     }
@@ -63,7 +66,8 @@ async fn authorized(call: &Member<'_>, objects: &[WireObject]) -> Result<Vec<(Ob
     for WireObject { full_name, r#type, privileges } in objects {
         let need = Need::Hold(Privilege::ManageGrants);
         let (service, kind) = (call.service(), Kind::parse(r#type)?);
-        let object = objects::authorize(service, &call.rights, &call.chain, kind, full_name, need).await;
+        let object =
+            objects::authorize(service, &call.rights, &call.chain, kind, full_name, need).await;
         let object = object.map_err(|error| match error.fault {
             Fault::NoSuchObject => Fault::Illegal("IllegalMetadataObjectException").because(error),
             _ => error,
@@ -85,17 +89,18 @@ async fn set(
         let (chain, name) = (object.chain(), object.chain().name()?);
         let entity = match object {
             Object::Present(chain) => Some(objects::entity_of(sql, chain).await?),
-            Object::DeniedName(_) if grants.iter().all(|grant| grant.effect == Effect::Deny) => None,
-            Object::DeniedName(_) => return Err(objects::missing(chain.last().kind, &chain.last().full_name)),
+            Object::DeniedName(_) if grants.iter().all(|grant| grant.effect == Effect::Deny) => {
+                None
+            }
+            Object::DeniedName(_) => {
+                return Err(objects::missing(chain.last().kind, &chain.last().full_name));
+            }
         };
         for grant in grants {
             grants::set(sql, role, entity.as_ref(), name.as_ref(), *grant, held).await?;
             let detail =
                 format!("{} {} for the role {}", grant.effect.as_str(), grant.privilege, role.name);
-            call.rights.event(action(held), chain)
-                .with_detail(detail)
-                .record(sql)
-                .await?;
+            call.rights.event(action(held), chain).with_detail(detail).record(sql).await?;
         }
     }
     Ok(())
@@ -110,9 +115,7 @@ fn may_see(call: &Member<'_>, role: &Entity) -> bool {
 async fn answer(call: &Member<'_>, role: &Entity) -> Reply {
     let (sees_all, object) = (may_see(call, role), call.chain.last());
     let mut granted = grants::of_role(&mut call.reader(), role).await?;
-    granted.retain(|g| {
-        sees_all || (g.kind == object.kind && *g.full_name == *object.full_name)
-    });
+    granted.retain(|g| sees_all || (g.kind == object.kind && *g.full_name == *object.full_name));
     let objects = granted.chunk_by(|one, other| one.kind == other.kind && one.full_name == other.full_name).map(|grants| {
         let privileges = grants.iter().map(|granted| granted.grant);
         let privileges = privileges.map(|g| json!({"name": g.privilege.as_str(), "condition": g.effect.as_str()}));
@@ -125,8 +128,7 @@ async fn answer(call: &Member<'_>, role: &Entity) -> Reply {
 }
 
 pub(crate) async fn list(call: Member<'_>) -> Reply {
-    let mut roles =
-        entities::children(&mut call.reader(), call.metalake(), Kind::Role).await?;
+    let mut roles = entities::children(&mut call.reader(), call.metalake(), Kind::Role).await?;
     roles.retain(|role| may_see(&call, role));
     reply::success("names", names(&roles))
 }
@@ -150,7 +152,8 @@ pub(crate) async fn create(call: Member<'_>) -> Reply {
     let mut role = Entity::created_by(&call.rights.user, call.metalake(), Kind::Role, &name);
     role.details.properties = texts(properties);
     // Its grants may be in any catalog.
-    let mut change = if objects.is_empty() { call.change().await? } else { call.change_server().await? };
+    let mut change =
+        if objects.is_empty() { call.change().await? } else { call.change_server().await? };
     entities::insert(&mut change, &role).await?;
     set(&call, &mut change, &role, &objects, true).await?;
     change.commit_in_time().await?;

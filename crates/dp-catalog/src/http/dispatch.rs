@@ -65,11 +65,15 @@ async fn answer(app: Arc<App>, route: &'static Route, request: http::Request<Bod
     let in_time = match route.method {
         "GET" | "HEAD" => timeout_at(due, work).await.ok(),
         // A change runs to its end even if the client hangs up.
-        _ => match timeout_at(due, app.service.under_way.spawn(timeout_at(due + TIME_TO_TIDY, work))).await {
-            Ok(Err(panic)) => Some(reply::failure(route.path, &Error::internal(panic))),
-            Ok(Ok(finished)) => finished.ok(),
-            Err(_) => None,
-        },
+        _ => {
+            match timeout_at(due, app.service.under_way.spawn(timeout_at(due + TIME_TO_TIDY, work)))
+                .await
+            {
+                Ok(Err(panic)) => Some(reply::failure(route.path, &Error::internal(panic))),
+                Ok(Ok(finished)) => finished.ok(),
+                Err(_) => None,
+            }
+        }
     };
     let mut response = in_time.unwrap_or_else(|| {
         tracing::warn!("{} {} has missed its deadline", route.method, route.path);
@@ -87,7 +91,9 @@ async fn answer(app: Arc<App>, route: &'static Route, request: http::Request<Bod
 async fn respond(app: Arc<App>, route: &'static Route, request: http::Request<Body>) -> Response {
     let request = Request::new(app, route.path, request).await;
     let reply = match (route.handler)(&request).await {
-        Ok(response) if route.method == "GET" && response.size_hint().lower() > UNCOUNTED as u64 => {
+        Ok(response)
+            if route.method == "GET" && response.size_hint().lower() > UNCOUNTED as u64 =>
+        {
             Box::pin(counted(&request, response)).await
         }
         reply => reply,

@@ -31,20 +31,31 @@ pub(crate) struct IncomingBody {
 
 impl IncomingBody {
     pub(super) fn new(body: Body, headers: &HeaderMap) -> Self {
-        Self { unread: body.into(), awaits_consent: headers.contains_key(EXPECT), leases: Mutex::default() }
+        Self {
+            unread: body.into(),
+            awaits_consent: headers.contains_key(EXPECT),
+            leases: Mutex::default(),
+        }
     }
 
     pub(crate) async fn read_anonymous(&self) -> Result<Vec<u8>> {
         let (body, mut bytes) = (&mut *self.unread.lock().await, Vec::new());
-        if body.size_hint().lower() > LARGEST_ANONYMOUS_BODY as u64 || !fill(body, &mut bytes, LARGEST_ANONYMOUS_BODY).await? {
+        if body.size_hint().lower() > LARGEST_ANONYMOUS_BODY as u64
+            || !fill(body, &mut bytes, LARGEST_ANONYMOUS_BODY).await?
+        {
             return Err(too_large(LARGEST_ANONYMOUS_BODY));
         }
         Ok(bytes)
     }
 
-    pub(super) async fn read<'a>(&'a self, budget: &'a Budget, user: &'a str) -> Result<JsonBody<'a>> {
+    pub(super) async fn read<'a>(
+        &'a self,
+        budget: &'a Budget,
+        user: &'a str,
+    ) -> Result<JsonBody<'a>> {
         let (body, mut bytes) = (&mut *self.unread.lock().await, Vec::new());
-        let stated = body.size_hint().exact().map(|size| usize::try_from(size).unwrap_or(usize::MAX));
+        let stated =
+            body.size_hint().exact().map(|size| usize::try_from(size).unwrap_or(usize::MAX));
         if stated > Some(LARGEST_BODY) {
             return Err(too_large(LARGEST_BODY));
         }
@@ -68,12 +79,17 @@ impl IncomingBody {
     pub(crate) async fn discard(&self) {
         self.leases.lock().clear();
         let body = &mut *self.unread.lock().await;
-        if self.awaits_consent || body.is_end_stream() || body.size_hint().lower() > LARGEST_BODY as u64 {
+        if self.awaits_consent
+            || body.is_end_stream()
+            || body.size_hint().lower() > LARGEST_BODY as u64
+        {
             return;
         }
         let drain = async {
             let mut size = 0;
-            while size <= LARGEST_BODY && let Some(Ok(frame)) = body.frame().await {
+            while size <= LARGEST_BODY
+                && let Some(Ok(frame)) = body.frame().await
+            {
                 size += frame.data_ref().map_or(0, |data| data.len());
             }
             Ok(())
@@ -121,7 +137,8 @@ impl JsonBody<'_> {
     }
 
     pub(crate) async fn parse<T: DeserializeOwned>(self) -> Result<T> {
-        let needed = self.len() + (COPIES - 1) * compute(self.len(), || json::parsed_size(&self.bytes));
+        let needed =
+            self.len() + (COPIES - 1) * compute(self.len(), || json::parsed_size(&self.bytes));
         if needed > self.budget.largest_body() {
             fail!(
                 TooLarge,

@@ -38,7 +38,11 @@ pub(super) struct Trail {
 }
 
 impl Request {
-    pub(crate) async fn new(app: Arc<App>, route: &'static str, request: axum::http::Request<Body>) -> Self {
+    pub(crate) async fn new(
+        app: Arc<App>,
+        route: &'static str,
+        request: axum::http::Request<Body>,
+    ) -> Self {
         let (mut head, body) = request.into_parts();
         let params = RawPathParams::from_request_parts(&mut head, &()).await.ok();
         let body = IncomingBody::new(body, &head.headers);
@@ -61,13 +65,16 @@ impl Request {
 
     /// The segment of the path that the route calls `{name}`, if it has one.
     pub(super) fn optional_param(&self, name: &str) -> Result<Option<&str>> {
-        let Some(params) = &self.params else { fail!(BadRequest, "a name in the path is not UTF-8") };
+        let Some(params) = &self.params else {
+            fail!(BadRequest, "a name in the path is not UTF-8")
+        };
         Ok(params.iter().find(|(key, _)| *key == name).map(|(_, value)| value))
     }
 
     /// For the route table and its rules, which check at compile time that the path has it.
     pub(crate) fn param(&self, name: &str) -> Result<&str> {
-        self.optional_param(name)?.ok_or_else(|| Error::internal(format_args!("no {{{name}}} in the route")))
+        self.optional_param(name)?
+            .ok_or_else(|| Error::internal(format_args!("no {{{name}}} in the route")))
     }
 
     pub(crate) fn query(&self, name: &str) -> Option<String> {
@@ -105,7 +112,10 @@ impl Request {
         if error.is_refusal() {
             let Trail { identity, metalake, object, .. } = &*self.trail.lock();
             self.service().audit.note(Event {
-                metalake_id: metalake.as_ref().map(|metalake| metalake.id.clone()).unwrap_or_default(),
+                metalake_id: metalake
+                    .as_ref()
+                    .map(|metalake| metalake.id.clone())
+                    .unwrap_or_default(),
                 user: clipped(identity.as_ref().map_or("", Identity::name)),
                 action: "refuse".to_owned(),
                 object: object.as_deref().unwrap_or_default().to_owned(),

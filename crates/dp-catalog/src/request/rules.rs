@@ -181,7 +181,14 @@ impl<'a> Rule<'a> for OnName {
     async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
         let mut member = InMetalake(Need::Reach).enforce(request).await?;
         let (kind, name) = (Kind::parse(request.param("type")?)?, request.param("object")?);
-        let object = objects::authorize(request.service(), &member.rights, &member.chain, kind, name, self.0);
+        let object = objects::authorize(
+            request.service(),
+            &member.rights,
+            &member.chain,
+            kind,
+            name,
+            self.0,
+        );
         let object = Box::pin(object).await?;
         descend(&mut member, object.chain().clone());
         Ok((member, object))
@@ -314,7 +321,12 @@ fn descend(member: &mut Member<'_>, chain: Chain) {
     member.chain = chain;
 }
 
-async fn child<'a>(mut member: Member<'a>, kind: Kind, name: &str, need: Need) -> Result<OnEntity<'a>> {
+async fn child<'a>(
+    mut member: Member<'a>,
+    kind: Kind,
+    name: &str,
+    need: Need,
+) -> Result<OnEntity<'a>> {
     let child = member.chain.to_child(&member.service().cache, kind, name).await?;
     let (chain, entity) = child.ok_or_else(|| Error::not_found(kind, name))?;
     descend(&mut member, chain);
@@ -339,11 +351,15 @@ async fn relation(request: &Request, kind: Kind, need: Need) -> Result<calls::On
 
 /// The metalake and the catalog that the request is for.
 fn place(request: &Request) -> Result<(String, String)> {
-    if let (Some(metalake), Some(catalog)) = (request.optional_param("metalake")?, request.optional_param("catalog")?) {
+    if let (Some(metalake), Some(catalog)) =
+        (request.optional_param("metalake")?, request.optional_param("catalog")?)
+    {
         return Ok((metalake.to_owned(), catalog.to_owned()));
     }
     let warehouse = request.optional_param("prefix")?.map(str::to_owned);
-    let Some(warehouse) = warehouse.or_else(|| request.query("warehouse")).filter(|name| !name.is_empty()) else {
+    let Some(warehouse) =
+        warehouse.or_else(|| request.query("warehouse")).filter(|name| !name.is_empty())
+    else {
         fail!(
             BadRequest,
             "set the client's `warehouse` to a catalog's name, or to metalake.catalog outside the \
@@ -351,7 +367,10 @@ fn place(request: &Request) -> Result<(String, String)> {
         );
     };
     if warehouse.contains('/') {
-        fail!(NotFound(Kind::Catalog), "`warehouse` must be a catalog's name, and not its location");
+        fail!(
+            NotFound(Kind::Catalog),
+            "`warehouse` must be a catalog's name, and not its location"
+        );
     }
     let (metalake, catalog) = warehouse.split_once('.').unwrap_or((DEFAULT_METALAKE, &warehouse));
     Ok((metalake.to_owned(), catalog.to_owned()))

@@ -40,9 +40,12 @@ pub(crate) async fn transaction(call: InCatalog<'_>) -> Reply {
     if named.len() > MOST_TABLES {
         fail!(BadRequest, "a transaction may change at most {MOST_TABLES} tables");
     }
-    let idents: Vec<Ident> = named.iter().map(|change| parse_name(change.identifier)).collect::<Result<_>>()?;
+    let idents: Vec<Ident> =
+        named.iter().map(|change| parse_name(change.identifier)).collect::<Result<_>>()?;
     for ident in &idents {
-        if let Some(error) = commit::admit(call.context(), ident).await?.filter(|_| body.len() > UNCOUNTED) {
+        if let Some(error) =
+            commit::admit(call.context(), ident).await?.filter(|_| body.len() > UNCOUNTED)
+        {
             return Err(error);
         }
     }

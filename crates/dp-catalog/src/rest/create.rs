@@ -36,7 +36,10 @@ pub(crate) async fn register(call: InNamespace<'_>, kind: Kind) -> Reply {
     answer(&call, create::register(call.context(), kind, &ident, &pointer, overwrite, vends).await?)
 }
 
-fn answer(call: &InNamespace<'_>, Created { record, pointer, file, json, grant }: Created) -> Reply {
+fn answer(
+    call: &InNamespace<'_>,
+    Created { record, pointer, file, json, grant }: Created,
+) -> Reply {
     let extras = match file.kind {
         Kind::View => Extras::of_view(),
         _ => Extras::of_table(call.context(), &record, Some(&file), grant),

@@ -18,13 +18,15 @@ use crate::reply::{self, Reply};
 use crate::request::{InCatalog, OnRelation};
 
 pub(crate) async fn config(call: InCatalog<'_>) -> Reply {
-    let (overrides, endpoints) = (json!({"prefix": prefix(&call.chain)}), &call.app.iceberg_endpoints);
+    let (overrides, endpoints) =
+        (json!({"prefix": prefix(&call.chain)}), &call.app.iceberg_endpoints);
     reply::json(&json!({"defaults": {}, "overrides": overrides, "endpoints": endpoints}))
 }
 
 pub(crate) async fn table(call: OnRelation<'_>) -> Reply {
     let (cx, found, vends) = (call.context(), &call.found, wants_credentials(&call));
-    let named_only = match call.query("snapshots").map(|mode| mode.to_ascii_lowercase()).as_deref() {
+    let named_only = match call.query("snapshots").map(|mode| mode.to_ascii_lowercase()).as_deref()
+    {
         None | Some("all") => false,
         Some("refs") => true,
         Some(_) => fail!(BadRequest, "`snapshots` must be all or refs"),
@@ -38,7 +40,9 @@ pub(crate) async fn table(call: OnRelation<'_>) -> Reply {
         reply::with_status(304, Response::default())
     } else {
         let file = match named_only {
-            true => cx.catalog.files.with_named_snapshots_only(&found.pointer, cx.account()).await?,
+            true => {
+                cx.catalog.files.with_named_snapshots_only(&found.pointer, cx.account()).await?
+            }
             false => cx.catalog.files.get(&found.pointer).await?,
         };
         let json = file.for_reply(cx.account()).await?;
@@ -61,7 +65,8 @@ pub(crate) async fn credentials((call, ident): (InCatalog<'_>, Ident)) -> Reply 
     let (table, chain) = match cx.find(Kind::Table, &ident, Need::Read).await? {
         Some(found) => found,
         None => {
-            let (id, mut staged) = (call.query("staged"), claims::staged(cx, &ident).await?.into_iter());
+            let (id, mut staged) =
+                (call.query("staged"), claims::staged(cx, &ident).await?.into_iter());
             let staged = staged.find(|record| id.as_ref().is_none_or(|id| id == record.id()));
             let staged = staged.ok_or_else(|| Error::not_found(Kind::Table, &ident))?;
             cx.namespace(&ident.namespace, Need::Hold(Privilege::CreateTable)).await?;
@@ -83,6 +88,8 @@ pub(crate) async fn credentials((call, ident): (InCatalog<'_>, Ident)) -> Reply 
 }
 
 async fn vend(cx: RequestContext<'_>, table: &Relation, chain: &Chain) -> Result<Option<Grant>> {
-    let Some(access) = cx.rights.access(chain) else { fail!(Forbidden, "{} may not be read", table.ident) };
+    let Some(access) = cx.rights.access(chain) else {
+        fail!(Forbidden, "{} may not be read", table.ident)
+    };
     vending::vend(cx, table, chain, access).await
 }

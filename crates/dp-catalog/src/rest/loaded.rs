@@ -39,7 +39,12 @@ pub(super) struct StorageCredential {
 impl Extras {
     /// Some engines use keys only under the prefix that they are listed for, so each folder gets an
     /// entry. The first is for the folder that the table is in now.
-    pub(super) fn of_table(cx: RequestContext<'_>, table: &Relation, file: Option<&MetadataFile>, grant: Option<Grant>) -> Self {
+    pub(super) fn of_table(
+        cx: RequestContext<'_>,
+        table: &Relation,
+        file: Option<&MetadataFile>,
+        grant: Option<Grant>,
+    ) -> Self {
         let mut config = cx.catalog.settings.s3.client_config();
         let Some(grant) = grant else { return Self { config: Some(config), ..Self::default() } };
         config.extend(grant.config(Some(&refresh_endpoint(cx.chain, table))));
@@ -49,16 +54,20 @@ impl Extras {
         // Engines match a prefix against the table's own spelling, which may be `s3a`.
         let places = file.into_iter().flat_map(MetadataFile::places).map(|(_, place)| place);
         for place in places.chain(folders().map(Location::as_str)) {
-            let (Ok(location), Some((scheme, _))) = (Location::parse(place), place.split_once(':')) else {
+            let (Ok(location), Some((scheme, _))) = (Location::parse(place), place.split_once(':'))
+            else {
                 continue;
             };
-            let Some(folder) = folders().find(|folder| folder.contains(&location)) else { continue };
+            let Some(folder) = folders().find(|folder| folder.contains(&location)) else {
+                continue;
+            };
             let prefix = folder.as_str().replacen("s3", scheme, 1);
             if !prefixes.contains(&prefix) {
                 prefixes.push(prefix);
             }
         }
-        let entries = prefixes.into_iter().map(|prefix| StorageCredential { prefix, config: config.clone() });
+        let entries =
+            prefixes.into_iter().map(|prefix| StorageCredential { prefix, config: config.clone() });
         Self { storage_credentials: entries.collect(), config: Some(config) }
     }
 
@@ -89,8 +98,12 @@ fn refresh_endpoint(chain: &Chain, table: &Relation) -> String {
 }
 
 /// The items of a header that is a list.
-pub(super) fn listed<'a>(request: &'a Request, header: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-    let values = request.headers().get_all(header).into_iter().filter_map(|value| value.to_str().ok());
+pub(super) fn listed<'a>(
+    request: &'a Request,
+    header: &str,
+) -> impl Iterator<Item = &'a str> + use<'a> {
+    let values =
+        request.headers().get_all(header).into_iter().filter_map(|value| value.to_str().ok());
     values.flat_map(|list| list.split(',')).map(str::trim)
 }
 

@@ -18,7 +18,8 @@ pub(crate) async fn list(call: InCatalog<'_>) -> Reply {
     let (page, parent) = (Page::of(&call)?, call.query("parent").filter(|text| !text.is_empty()));
     // Some versions of Java's client escape the separator twice.
     let parent = parent.map(|text| Namespace::parse(&text.replace("%1F", "."))).transpose()?;
-    let mut namespaces = listing::namespaces(call.context(), parent.as_ref(), &page.after, page.wanted()).await?;
+    let mut namespaces =
+        listing::namespaces(call.context(), parent.as_ref(), &page.after, page.wanted()).await?;
     let next = page.cut(&mut namespaces, Namespace::as_str);
     reply::json(&json!({"namespaces": namespaces, "next-page-token": next}))
 }

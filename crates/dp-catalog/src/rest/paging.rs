@@ -2,8 +2,8 @@
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 
-use dp_catalog_store::error::{Result, fail};
 use crate::request::Request;
+use dp_catalog_store::error::{Result, fail};
 
 const LARGEST_PAGE: i64 = 10_000;
 

@@ -21,23 +21,28 @@ pub(crate) async fn exists(_: OnRelation<'_>) -> Reply {
 
 pub(crate) async fn list(call: InNamespace<'_>, kind: Kind) -> Reply {
     let page = Page::of(&call)?;
-    let mut identifiers = listing::relations(call.context(), kind, &call.namespace, &page.after, page.wanted()).await?;
+    let mut identifiers =
+        listing::relations(call.context(), kind, &call.namespace, &page.after, page.wanted())
+            .await?;
     let next = page.cut(&mut identifiers, |ident| &ident.name);
     reply::json(&json!({"identifiers": identifiers, "next-page-token": next}))
 }
 
 pub(crate) async fn drop(call: OnRelation<'_>) -> Reply {
     let purges = call.flag("purgeRequested")? && call.found.entity.kind == Kind::Table;
-    removal::drop_relation(call.context(), Arc::clone(&call.found), call.chain.clone(), purges).await?;
+    removal::drop_relation(call.context(), Arc::clone(&call.found), call.chain.clone(), purges)
+        .await?;
     reply::no_content()
 }
 
 /// Drops the table, and answers with its last metadata, for registering it elsewhere.
 pub(crate) async fn unregister(call: OnRelation<'_>) -> Reply {
     let cx = call.context();
-    let read = async |pointer: &str| cx.catalog.files.get(pointer).await?.for_reply(cx.account()).await;
+    let read =
+        async |pointer: &str| cx.catalog.files.get(pointer).await?.for_reply(cx.account()).await;
     let mut json = read(&call.found.pointer).await?;
-    let last = removal::drop_relation(cx, Arc::clone(&call.found), call.chain.clone(), false).await?;
+    let last =
+        removal::drop_relation(cx, Arc::clone(&call.found), call.chain.clone(), false).await?;
     if last.pointer != call.found.pointer {
         json = read(&last.pointer).await?;
     }

@@ -43,7 +43,7 @@ fn a_claim_that_a_dead_replica_left_counts_only_if_its_commit_landed() {
     ] {
         stores.postgres.sql(&format!(
             "UPDATE dp_claims SET awaits = '{awaits}' WHERE location = '{second}'; \
-             UPDATE dp_state SET revision = revision + 1"
+             UPDATE dp_revisions SET revision = revision + 1"
         ));
         assert_eq!(claims(&admin, "t"), held);
     }

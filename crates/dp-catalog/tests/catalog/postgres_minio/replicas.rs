@@ -152,7 +152,7 @@ fn a_warm_load_costs_two_reads_and_a_failed_commit_is_no_conflict() {
     let rename = |pattern: &str, new_name: &str| {
         postgres.sql(&postgres.sql(&format!(
             "SELECT string_agg(format('ALTER TABLE %I RENAME TO %I', tablename, {new_name}), ';') \
-             FROM pg_tables WHERE tablename LIKE '{pattern}' AND tablename <> 'dp_state'"
+             FROM pg_tables WHERE tablename LIKE '{pattern}' AND tablename NOT IN ('dp_revisions', 'dp_tasks')"
         )))
     };
     rename("dp\\_%", "'x' || tablename");
