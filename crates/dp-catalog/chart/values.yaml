@@ -59,10 +59,14 @@ ingress:
   tlsSecretName: ""
   annotations: {}
 
+# The request covers the server's default memory budget and caches. The limit leaves room for a
+# commit to the largest metadata file.
 resources:
   requests:
     cpu: 100m
-    memory: 128Mi
+    memory: 256Mi
+  limits:
+    memory: 1Gi
 
 podSecurityContext:
   runAsNonRoot: true

@@ -65,7 +65,7 @@ async function oneRole(name) {
       {
         title: `Grants of ${name}`,
         description:
-          "A grant holds for all below its object. Deny beats allow, but does not bind an owner.",
+          "A grant holds for all below its object. Deny beats allow, but does not bind an owner. It also stays with the name until it is revoked.",
         buttons: button("Grant privileges", () => openGrantForm(name), {
           look: "primary",
           icon: "plus",

@@ -31,7 +31,7 @@ function noProvider(catalog) {
     [
       "Add one, and engines get temporary keys for one table at a time. Until then they need keys of their own",
       hasKey(catalog)
-        ? ", except that the owner who entered the catalog's key is handed that key."
+        ? ". If the catalog has never had a provider, the owner who entered its key is handed that key."
         : ".",
     ],
     button("Cloud", add, { look: "primary", icon: "plus", name: "Add cloud credentials" }),
@@ -50,7 +50,7 @@ function providerCard(catalog, provider) {
       verb: "Remove",
       object: "the provider",
       consequence:
-        "Engines will need keys of their own. Keys that are already out work until they expire.",
+        "Nothing will be vended, and engines will need keys of their own. Keys that are already out work until they expire.",
       run: () => alter(catalog, [removeProperty("credential-providers")]),
     }),
   );

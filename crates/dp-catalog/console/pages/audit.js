@@ -20,6 +20,9 @@ const ACTIONS = new Map([
   ["alter", "Changed"],
   ["rename", "Renamed"],
   ["drop", "Dropped"],
+  ["purge", "Purge requested"],
+  ["purged", "Purge finished"],
+  ["purge-failed", "Purge failed"],
 ]);
 
 /** @param {Place} place */

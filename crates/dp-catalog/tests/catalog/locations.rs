@@ -336,3 +336,22 @@ fn of_a_namespace_and_a_table_in_its_folder_exactly_one_wins() {
         );
     }
 }
+
+#[test]
+fn a_dropped_tables_last_owner_may_use_its_folder_again() {
+    let lake = Lake::local();
+    let [owner, other] = ["owner", "other"].map(|name| lake.user(name, &["CREATE_TABLE"]));
+    let location = format!("{}/sales/mine", lake.warehouse);
+    for stages in [false, true] {
+        let created =
+            owner.create_table("t", json!({"location": location, "stage-create": stages})).ok();
+        if stages {
+            owner.post(&table_path("t"), commit_of_staged(&created["metadata"])).ok();
+        }
+        owner.delete(&table_path("t")).ok();
+        other.create_table("t", json!({"location": location})).fails(403, "dropped table");
+    }
+    owner.create_table("t", json!({"location": location})).ok();
+    owner.purge("t").ok();
+    other.create_table("t", json!({"location": location})).ok();
+}

@@ -2,15 +2,18 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, reason = "the helpers of tests fail as tests do")]
 
+mod bounds;
 mod catalog_settings;
 mod chart;
 mod console;
 mod crowds;
 mod database_password;
+mod denials;
 mod engines;
 mod failed_changes;
 mod harness;
 mod leaks;
+mod listing;
 mod locations;
 mod management;
 mod model;
@@ -19,6 +22,7 @@ mod postgres_minio;
 mod privileges;
 mod serving;
 mod signing_in;
+mod stored_files;
 mod tables;
 #[cfg(target_os = "linux")]
 mod upgrade;

@@ -222,3 +222,12 @@ fn grants_and_refusals_are_audited() {
             .is_empty()
     );
 }
+
+#[test]
+fn a_roles_owner_is_named_only_to_those_who_may_see_the_role() {
+    let lake = Lake::local();
+    let [holder, stranger] = ["holder", "stranger"].map(|name| lake.user(name, &[]));
+    let path = format!("{API}/owners/role/holder");
+    stranger.get(&path).fails(403, "MANAGE_GRANTS");
+    assert_eq!(holder.get(&path).ok()["owner"]["name"], "admin");
+}

@@ -5,7 +5,6 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use rcgen::{CertifiedKey, KeyPair};
 use rustls::crypto::aws_lc_rs::default_provider;
@@ -15,18 +14,6 @@ use crate::harness::*;
 
 fn refusal(launch: &Launch) -> String {
     launch.try_start().err().expect("the server refuses to start")
-}
-
-fn connect(server: &Server) -> TcpStream {
-    TcpStream::connect(server.url.split_once("://").unwrap().1).unwrap()
-}
-
-fn eventually(mut is_so: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(30);
-    while !is_so() {
-        assert!(Instant::now() < deadline);
-        std::thread::sleep(Duration::from_millis(50));
-    }
 }
 
 #[test]

@@ -252,3 +252,12 @@ fn nothing_that_runs_out_is_traded_for_what_lasts_longer() {
     let exchanged = oauth(&nobody, &format!("{EXCHANGE}&subject_token={}", text(&token))).ok();
     assert_eq!(exchanged["access_token"], token);
 }
+
+#[test]
+fn a_token_request_with_an_unknown_field_is_refused() {
+    let lake = Lake::local();
+    let (user, tokens) = (lake.user("user", &[]), format!("{API}/users/user/tokens"));
+    user.post(&tokens, json!({"lifetime": 60})).fails(400, "unknown field `lifetime`");
+    assert_eq!(user.get(&tokens).ok()["tokens"].as_array().unwrap().len(), 1);
+    user.send("POST", &tokens, "").ok();
+}

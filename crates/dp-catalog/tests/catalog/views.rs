@@ -83,3 +83,12 @@ fn views_have_privileges_of_their_own() {
     reader.delete(&view).fails(403, "does not own");
     maker.post(&view, json!({"updates": set_property("a", "b")})).ok();
 }
+
+#[test]
+fn two_texts_for_one_dialect_are_an_illegal_argument() {
+    let (lake, mut view) = (Lake::local(), new_view("v", "SELECT 1"));
+    let texts = view["view-version"]["representations"].as_array_mut().unwrap();
+    texts.push(texts[0].clone());
+    let refusal = lake.admin.post(&format!("{SALES}/views"), view).fails(400, "multiple queries");
+    assert_eq!(refusal["error"]["type"], "IllegalArgumentException");
+}

@@ -134,3 +134,14 @@ fn the_trust_policy_follows_the_provider() {
     let provider = "arn:aws:iam::{account_id}:oidc-provider/{oidc_provider}";
     assert_eq!(by_token["Principal"]["Federated"], provider);
 }
+
+#[test]
+fn a_read_only_folder_is_read_and_listed_and_never_written() {
+    let (own, borrowed) = ([location("s3://lake/t")], [location("s3://lake/raw")]);
+    let policy = role().session_policy_with_read_only(&own, Access::Write, &borrowed);
+    let policy: Value = serde_json::from_str(&policy.expect("they fit")).expect("it is JSON");
+    let statements = &policy["Statement"];
+    assert_eq!(statements[0]["Resource"], json!(["arn:aws:s3:::lake/t/*"]));
+    assert_eq!(statements[1], session(&role(), &["s3://lake/raw"], Access::Read)["Statement"][0]);
+    assert_eq!(statements[2]["Condition"]["StringLike"]["s3:prefix"], json!(["t/*", "raw/*"]));
+}

@@ -31,6 +31,7 @@ fn pyiceberg_duckdb_and_spark_share_tables_on_postgres_and_minio() {
     each_writes_and_reads_every_table(&mut pyiceberg, &mut duckdb, &mut spark);
     spark_merges_and_creates_as_select(&mut pyiceberg, &mut duckdb, &mut spark);
     spark_manages_tables_and_views(&mut spark, &lake, &stores);
+    tables_change_their_folders(&mut duckdb, &mut spark, &lake);
     spark_writes_once_granted(&mut spark, &lake);
     spark_outlives_its_keys(&mut spark);
 }
@@ -97,6 +98,32 @@ fn spark_manages_tables_and_views(spark: &mut SqlEngine, lake: &Lake, stores: &S
     spark.sql("DROP TABLE lake.sales.eu.even PURGE").unwrap();
     assert_eq!(spark.sql("SHOW TABLES IN lake.sales.eu").unwrap(), json!([]));
     assert_eq!(stores.minio.keys(&data), [""; 0]);
+}
+
+fn tables_change_their_folders(duckdb: &mut SqlEngine, spark: &mut SqlEngine, lake: &Lake) {
+    let at = |name: &str| format!("{}/sales/{name}", lake.warehouse);
+    let (first, second, data) = (at("first"), at("second"), at("data"));
+    let (table, select) = ("lake.sales.moving", "SELECT id FROM lake.sales.moving ORDER BY id");
+    let create = format!("CREATE TABLE {table} (id BIGINT) USING iceberg LOCATION '{first}'");
+    for statement in [
+        &create,
+        &format!("DROP TABLE {table} PURGE"),
+        &create,
+        &format!("INSERT INTO {table} VALUES (1)"),
+        &format!("ALTER TABLE {table} SET TBLPROPERTIES ('write.data.path' = '{data}')"),
+        &format!("INSERT INTO {table} VALUES (2)"),
+        &format!("ALTER TABLE {table} UNSET TBLPROPERTIES ('write.data.path')"),
+        &format!("ALTER TABLE {table} SET LOCATION '{second}'"),
+        &format!("INSERT INTO {table} VALUES (3)"),
+    ] {
+        spark.sql(statement).unwrap();
+    }
+    assert_eq!(duckdb.sql(select).unwrap(), json!([[1], [2], [3]]));
+    let replace = format!(
+        "CREATE OR REPLACE TABLE {table} USING iceberg LOCATION '{second}' AS SELECT 4L AS id"
+    );
+    spark.sql(&replace).unwrap();
+    assert_eq!(duckdb.sql(select).unwrap(), json!([[4]]));
 }
 
 fn spark_writes_once_granted(spark: &mut SqlEngine, lake: &Lake) {

@@ -19,6 +19,7 @@ pub(crate) struct Reply {
     /// Null if the body is not JSON.
     pub(crate) json: Value,
     pub(crate) etag: Option<String>,
+    pub(crate) retry_after: Option<String>,
 }
 
 impl Reply {
@@ -78,7 +79,8 @@ impl Client {
         let text = response.as_str()?.to_owned();
         let json = serde_json::from_str(&text).unwrap_or_default();
         let etag = response.header("etag").map(str::to_owned);
-        Ok(Reply { status: response.status_code, text, json, etag })
+        let retry_after = response.header("retry-after").map(str::to_owned);
+        Ok(Reply { status: response.status_code, text, json, etag, retry_after })
     }
 
     pub(crate) fn send(&self, method: &str, path: &str, body: &str) -> Reply {

@@ -1,8 +1,12 @@
 //! On real PostgreSQL and MinIO.
 
 mod backend;
+mod caching;
 mod claims;
+mod folders;
 mod other_writers;
+mod outages;
+mod purges;
 mod replicas;
 mod rotation;
 mod vending;

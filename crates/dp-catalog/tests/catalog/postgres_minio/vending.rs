@@ -8,7 +8,7 @@ use super::{key, key_in};
 use crate::harness::*;
 
 #[track_caller]
-fn assert_denied<T: std::fmt::Debug>(outcome: anyhow::Result<T>) {
+pub(super) fn assert_denied<T: std::fmt::Debug>(outcome: anyhow::Result<T>) {
     let error = outcome.unwrap_err().to_string();
     assert!(
         error.contains("Insufficient permissions") || error.contains("Access Denied"),
@@ -290,5 +290,25 @@ fn no_accepted_name_or_location_yields_a_policy_that_reaches_another_table() {
                 .filter(|(_, other)| reaches(&other["sessionPolicy"], &location));
             assert_eq!(reaching.map(|(other, _)| other).collect::<Vec<_>>(), [index], "{location}");
         }
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and MinIO: cargo xtask test"]
+fn removing_the_provider_vends_nothing_even_to_who_entered_the_key() {
+    let stores = Stores::start();
+    let lake = stores.lake(json!({"credential-providers": null, "s3-role-arn": null}));
+    let admin = &lake.admin;
+    admin.create_table("t", json!({})).ok();
+    for provider in ["s3-token", "s3-secret-key"] {
+        admin
+            .alter_catalog("lake", json!({"credential-providers": provider, "s3-role-arn": ROLE}))
+            .ok();
+        admin.vending().load("t").ok();
+        admin
+            .alter_catalog("lake", json!({"credential-providers": null, "s3-role-arn": null}))
+            .ok();
+        admin.vending().load("t").fails(400, "No credential provider found for path");
+        admin.get(&table_path("t/credentials")).fails(400, "No credential provider found for path");
     }
 }
