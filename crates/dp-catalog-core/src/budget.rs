@@ -150,18 +150,16 @@ impl Account<'_> {
         }
         let (Self { budget, user }, until) = (self, Instant::now() + PATIENCE);
         let units = |most: usize| u32::try_from(bytes.min(most) / UNIT).unwrap_or(u32::MAX);
-        let mut take = async |from: Arc<Semaphore>, units, refusal: fn() -> Error| {
-            let permit = timeout_at(until, from.acquire_many_owned(units)).await;
-            lease.0.push(permit.map_err(|_| refusal())?.map_err(Error::internal)?);
-            Ok::<_, Error>(())
-        };
-        if let Some(user) = user {
-            take(budget.share_of(user), units(most_of_share), share_is_used).await?;
+        let share = user.map(|user| (budget.share_of(user), units(most_of_share), share_is_used()));
+        let alone =
+            (bytes > budget.share()).then(|| (Arc::clone(&budget.oversized), 1, budget_is_used()));
+        let whole = (Arc::clone(&budget.free), units(budget.share()), budget_is_used());
+        for (semaphore, units, refusal) in
+            Vec::from_iter(share.into_iter().chain(alone).chain([whole]))
+        {
+            let permit = timeout_at(until, semaphore.acquire_many_owned(units)).await;
+            lease.0.push(permit.map_err(|_| refusal)?.map_err(Error::internal)?);
         }
-        if bytes > budget.share() {
-            take(Arc::clone(&budget.oversized), 1, budget_is_used).await?;
-        }
-        take(Arc::clone(&budget.free), units(budget.share()), budget_is_used).await?;
         Ok(lease)
     }
 }

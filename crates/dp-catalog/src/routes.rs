@@ -4,7 +4,7 @@
 //! path's `(names)`. A handler, rule and path that do not fit together do not compile.
 
 use dp_catalog_core::access::Need::{Hold, Modify, Own, Reach, Read};
-use dp_catalog_store::Kind::{Catalog, Group, Metalake, Role, Table, User, View};
+use dp_catalog_store::Kind::{Group, Table, User, View};
 use dp_catalog_store::privilege::Privilege::*;
 use futures::future::BoxFuture;
 
@@ -96,7 +96,7 @@ pub(crate) static ROUTES: &[Route] = routes! {
         GET    ""                             OnMetalake(Reach)               => metalakes::load;
         PUT    ""                             InMetalake(Own)                 => metalakes::alter;
         PATCH  ""                             OnMetalake(Own)                 => objects::set_in_use;
-        DELETE ""                             IfThere(Metalake, OnMetalake(Own)) => metalakes::drop;
+        DELETE ""                             IfThere(OnMetalake(Own))        => metalakes::drop;
         GET    "/audit"                       InMetalake(Own)                 => audit::list;
 
         GET    "/catalogs"                    InMetalake(Reach)               => catalogs::list;
@@ -105,7 +105,7 @@ pub(crate) static ROUTES: &[Route] = routes! {
         GET    "/catalogs/{catalog}"          OnCatalog(Reach)                => catalogs::load;
         PUT    "/catalogs/{catalog}"          OnSettings(Own)                 => catalogs::alter;
         PATCH  "/catalogs/{catalog}"          OnCatalog(Own)                  => objects::set_in_use;
-        DELETE "/catalogs/{catalog}"          IfThere(Catalog, OnCatalog(Own)) => catalogs::drop;
+        DELETE "/catalogs/{catalog}"          IfThere(OnCatalog(Own))         => catalogs::drop;
         POST   "/catalogs/{catalog}/testConnection" OnSettings(Own)           => insight::test_stored;
         POST   "/catalogs/{catalog}/storageCheck" InCatalog(Own)              => insight::check_storage * 20;
         GET    "/catalogs/{catalog}/policies" InCatalog(Reach)                => insight::policies;
@@ -128,7 +128,7 @@ pub(crate) static ROUTES: &[Route] = routes! {
         GET    "/roles"                       InMetalake(Reach)               => roles::list;
         POST   "/roles"                       InMetalake(Hold(CreateRole))    => roles::create;
         GET    "/roles/{role}"                OnRole(Read)                    => roles::load;
-        DELETE "/roles/{role}"                IfThere(Role, OnRole(Own))      => roles::delete;
+        DELETE "/roles/{role}"                IfThere(OnRole(Own))            => roles::delete;
         GET    "/owners/{type}/{object}"      OnObject(Read)                  => objects::owner;
         PUT    "/owners/{type}/{object}"      OnObject(Own)                   => objects::set_owner;
         GET    "/objects/{type}/{object}/roles" OnObject(Hold(ManageGrants))  => objects::roles;
@@ -146,7 +146,7 @@ pub(crate) static ROUTES: &[Route] = routes! {
     }
 };
 
-const fn names_of<'a, R: Rule<'a>>(_: &R) -> &'static [&'static str] {
+const fn names_of<R: Rule>(_: &R) -> &'static [&'static str] {
     R::NAMES
 }
 

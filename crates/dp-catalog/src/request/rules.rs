@@ -1,7 +1,6 @@
 //! The rules that routes have. Each is enforced before its handler runs, and gives it its argument.
 //!
-//! `NAMES` are the `{names}` that a rule reads from the path. `On` a metalake or a catalog works
-//! while that is out of use, and `In` does not.
+//! `On` a metalake or a catalog works while that is out of use, and `In` does not.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,29 +19,28 @@ use super::incoming::Request;
 /// Well within the time that Prometheus gives a scrape.
 const DATABASE_PATIENCE: Duration = Duration::from_secs(1);
 
-pub(crate) trait Rule<'a> {
-    type Call;
-    const NAMES: &'static [&'static str] = &[];
-
-    async fn enforce(self, request: &'a Request) -> Result<Self::Call>;
+/// `enforce` is each rule's own method, since what it returns differs from rule to rule.
+pub(crate) trait Rule {
+    /// The `{names}` that it reads from the path.
+    const NAMES: &[&str] = &[];
 }
 
 pub(crate) struct Public;
 
-impl<'a> Rule<'a> for Public {
-    type Call = &'a Request;
+impl Rule for Public {}
 
-    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+impl Public {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<&Request> {
         Ok(request)
     }
 }
 
 pub(crate) struct SignedIn;
 
-impl<'a> Rule<'a> for SignedIn {
-    type Call = Caller<'a>;
+impl Rule for SignedIn {}
 
-    async fn enforce(self, request: &'a Request) -> Result<Caller<'a>> {
+impl SignedIn {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<Caller<'_>> {
         Ok(caller(request, request.service().sign_in(bearer(request)?).await?))
     }
 }
@@ -50,10 +48,10 @@ impl<'a> Rule<'a> for SignedIn {
 /// As [`SignedIn`], but while the database is down, by what this replica last knew.
 pub(crate) struct LastKnown;
 
-impl<'a> Rule<'a> for LastKnown {
-    type Call = Caller<'a>;
+impl Rule for LastKnown {}
 
-    async fn enforce(self, request: &'a Request) -> Result<Caller<'a>> {
+impl LastKnown {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<Caller<'_>> {
         let (service, bearer) = (request.service(), bearer(request)?);
         let _ = tokio::time::timeout(DATABASE_PATIENCE, service.cache.catch_up()).await;
         Ok(caller(request, Identity::of(&service.authenticator, &service.cache, bearer).await?))
@@ -62,10 +60,10 @@ impl<'a> Rule<'a> for LastKnown {
 
 pub(crate) struct Admin;
 
-impl<'a> Rule<'a> for Admin {
-    type Call = Caller<'a>;
+impl Rule for Admin {}
 
-    async fn enforce(self, request: &'a Request) -> Result<Caller<'a>> {
+impl Admin {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<Caller<'_>> {
         let caller = SignedIn.enforce(request).await?;
         if !caller.identity.is_admin() {
             fail!(Forbidden, "only the service admin may do this");
@@ -76,11 +74,12 @@ impl<'a> Rule<'a> for Admin {
 
 pub(crate) struct OnMetalake(pub(crate) Need);
 
-impl<'a> Rule<'a> for OnMetalake {
-    type Call = OnEntity<'a>;
-    const NAMES: &'static [&'static str] = &["metalake"];
+impl Rule for OnMetalake {
+    const NAMES: &[&str] = &["metalake"];
+}
 
-    async fn enforce(self, request: &'a Request) -> Result<OnEntity<'a>> {
+impl OnMetalake {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<OnEntity<'_>> {
         let member = member(SignedIn.enforce(request).await?, request.param("metalake")?).await?;
         member.rights.require(self.0, &member.chain)?;
         Ok(OnEntity { entity: Arc::clone(&member.chain.metalake), member })
@@ -89,11 +88,12 @@ impl<'a> Rule<'a> for OnMetalake {
 
 pub(crate) struct InMetalake(pub(crate) Need);
 
-impl<'a> Rule<'a> for InMetalake {
-    type Call = Member<'a>;
-    const NAMES: &'static [&'static str] = &["metalake"];
+impl Rule for InMetalake {
+    const NAMES: &[&str] = &["metalake"];
+}
 
-    async fn enforce(self, request: &'a Request) -> Result<Member<'a>> {
+impl InMetalake {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<Member<'_>> {
         let member = member(SignedIn.enforce(request).await?, request.param("metalake")?).await?;
         require_in_use(member.metalake())?;
         member.rights.require(self.0, &member.chain).map(|()| member)
@@ -103,11 +103,12 @@ impl<'a> Rule<'a> for InMetalake {
 /// By the user in the path, by a holder of the privilege if there is one, or by the admin.
 pub(crate) struct SelfOr(pub(crate) Option<Privilege>);
 
-impl<'a> Rule<'a> for SelfOr {
-    type Call = Member<'a>;
-    const NAMES: &'static [&'static str] = &["metalake", "user"];
+impl Rule for SelfOr {
+    const NAMES: &[&str] = &["metalake", "user"];
+}
 
-    async fn enforce(self, request: &'a Request) -> Result<Member<'a>> {
+impl SelfOr {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<Member<'_>> {
         let member = InMetalake(Need::Reach).enforce(request).await?;
         let Member { rights, chain, .. } = &member;
         match self.0 {
@@ -121,11 +122,12 @@ impl<'a> Rule<'a> for SelfOr {
 
 pub(crate) struct OnRole(pub(crate) Need);
 
-impl<'a> Rule<'a> for OnRole {
-    type Call = OnEntity<'a>;
-    const NAMES: &'static [&'static str] = &["metalake", "role"];
+impl Rule for OnRole {
+    const NAMES: &[&str] = &["metalake", "role"];
+}
 
-    async fn enforce(self, request: &'a Request) -> Result<OnEntity<'a>> {
+impl OnRole {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<OnEntity<'_>> {
         let member = InMetalake(Need::Reach).enforce(request).await?;
         child(member, Kind::Role, request.param("role")?, self.0).await
     }
@@ -133,11 +135,12 @@ impl<'a> Rule<'a> for OnRole {
 
 pub(crate) struct OnCatalog(pub(crate) Need);
 
-impl<'a> Rule<'a> for OnCatalog {
-    type Call = OnEntity<'a>;
-    const NAMES: &'static [&'static str] = &["metalake", "catalog"];
+impl Rule for OnCatalog {
+    const NAMES: &[&str] = &["metalake", "catalog"];
+}
 
-    async fn enforce(self, request: &'a Request) -> Result<OnEntity<'a>> {
+impl OnCatalog {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<OnEntity<'_>> {
         let member = InMetalake(Need::Reach).enforce(request).await?;
         child(member, Kind::Catalog, request.param("catalog")?, self.0).await
     }
@@ -146,39 +149,48 @@ impl<'a> Rule<'a> for OnCatalog {
 /// On a catalog that is in use. It is not opened, so that settings that do not work can be mended.
 pub(crate) struct OnSettings(pub(crate) Need);
 
-impl<'a> Rule<'a> for OnSettings {
-    type Call = OnEntity<'a>;
-    const NAMES: &'static [&'static str] = OnCatalog::NAMES;
+impl Rule for OnSettings {
+    const NAMES: &[&str] = OnCatalog::NAMES;
+}
 
-    async fn enforce(self, request: &'a Request) -> Result<OnEntity<'a>> {
+impl OnSettings {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<OnEntity<'_>> {
         let call = OnCatalog(self.0).enforce(request).await?;
         require_in_use(&call.entity).map(|()| call)
     }
 }
 
 /// The rule, with `None` if its object is missing: to Gravitino's clients, deleting that is no error.
-pub(crate) struct IfThere<R>(pub(crate) Kind, pub(crate) R);
+pub(crate) struct IfThere<R>(pub(crate) R);
 
-impl<'a, R: Rule<'a>> Rule<'a> for IfThere<R> {
-    type Call = Option<R::Call>;
-    const NAMES: &'static [&'static str] = R::NAMES;
-
-    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
-        match self.1.enforce(request).await {
-            Err(error) if error.fault == Fault::NotFound(self.0) => Ok(None),
-            call => call.map(Some),
-        }
-    }
+impl<R: Rule> Rule for IfThere<R> {
+    const NAMES: &[&str] = R::NAMES;
 }
+
+macro_rules! if_there {
+    ($($rule:ident: $kind:ident),+) => {$(
+        impl IfThere<$rule> {
+            pub(crate) async fn enforce(self, request: &Request) -> Result<Option<OnEntity<'_>>> {
+                match self.0.enforce(request).await {
+                    Err(error) if error.fault == Fault::NotFound(Kind::$kind) => Ok(None),
+                    call => call.map(Some),
+                }
+            }
+        }
+    )+};
+}
+
+if_there!(OnMetalake: Metalake, OnCatalog: Catalog, OnRole: Role);
 
 /// On the `{type}/{object}` in the path, which may be just a name at which a DENY is kept.
 pub(crate) struct OnName(pub(crate) Need);
 
-impl<'a> Rule<'a> for OnName {
-    type Call = (Member<'a>, Object);
-    const NAMES: &'static [&'static str] = &["metalake", "type", "object"];
+impl Rule for OnName {
+    const NAMES: &[&str] = &["metalake", "type", "object"];
+}
 
-    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+impl OnName {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<(Member<'_>, Object)> {
         let mut member = InMetalake(Need::Reach).enforce(request).await?;
         let (kind, name) = (Kind::parse(request.param("type")?)?, request.param("object")?);
         let object = objects::authorize(
@@ -198,11 +210,12 @@ impl<'a> Rule<'a> for OnName {
 /// On the `{type}/{object}` in the path.
 pub(crate) struct OnObject(pub(crate) Need);
 
-impl<'a> Rule<'a> for OnObject {
-    type Call = Member<'a>;
-    const NAMES: &'static [&'static str] = OnName::NAMES;
+impl Rule for OnObject {
+    const NAMES: &[&str] = OnName::NAMES;
+}
 
-    async fn enforce(self, request: &'a Request) -> Result<Member<'a>> {
+impl OnObject {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<Member<'_>> {
         let (member, object) = OnName(self.0).enforce(request).await?;
         object.present().map(|_| member)
     }
@@ -211,11 +224,12 @@ impl<'a> Rule<'a> for OnObject {
 /// On the `{type}/{object}` in the path, which must be a table.
 pub(crate) struct OnTableObject(pub(crate) Need);
 
-impl<'a> Rule<'a> for OnTableObject {
-    type Call = calls::OnRelation<'a>;
-    const NAMES: &'static [&'static str] = OnName::NAMES;
+impl Rule for OnTableObject {
+    const NAMES: &[&str] = OnName::NAMES;
+}
 
-    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+impl OnTableObject {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<calls::OnRelation<'_>> {
         let member = OnObject(self.0).enforce(request).await?;
         let (link, catalog) = (member.chain.last(), member.chain.catalog());
         let (Kind::Table, Some(table), Some(catalog)) = (link.kind, &link.entity, catalog) else {
@@ -232,10 +246,10 @@ impl<'a> Rule<'a> for OnTableObject {
 /// objects, the operation requires what it needs of each.
 pub(crate) struct InCatalog(pub(crate) Need);
 
-impl<'a> Rule<'a> for InCatalog {
-    type Call = calls::InCatalog<'a>;
+impl Rule for InCatalog {}
 
-    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+impl InCatalog {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<calls::InCatalog<'_>> {
         let caller = SignedIn.enforce(request).await?;
         let (metalake, catalog) = place(request)?;
         let member = member(caller, &metalake).await?;
@@ -248,11 +262,12 @@ impl<'a> Rule<'a> for InCatalog {
 
 pub(crate) struct InNamespace(pub(crate) Need);
 
-impl<'a> Rule<'a> for InNamespace {
-    type Call = calls::InNamespace<'a>;
-    const NAMES: &'static [&'static str] = &["prefix", "namespace"];
+impl Rule for InNamespace {
+    const NAMES: &[&str] = &["prefix", "namespace"];
+}
 
-    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+impl InNamespace {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<calls::InNamespace<'_>> {
         let mut in_catalog = InCatalog(Need::Reach).enforce(request).await?;
         let namespace = Namespace::parse(request.param("namespace")?)?;
         let chain = in_catalog.context().namespace(&namespace, self.0).await?;
@@ -264,33 +279,36 @@ impl<'a> Rule<'a> for InNamespace {
 /// About a table that may not exist yet. The operation requires what it needs of it.
 pub(crate) struct ByTableName;
 
-impl<'a> Rule<'a> for ByTableName {
-    type Call = (calls::InCatalog<'a>, Ident);
-    const NAMES: &'static [&'static str] = OnTable::NAMES;
+impl Rule for ByTableName {
+    const NAMES: &[&str] = OnTable::NAMES;
+}
 
-    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+impl ByTableName {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<(calls::InCatalog<'_>, Ident)> {
         named_relation(request, Kind::Table).await
     }
 }
 
 pub(crate) struct OnTable(pub(crate) Need);
 
-impl<'a> Rule<'a> for OnTable {
-    type Call = calls::OnRelation<'a>;
-    const NAMES: &'static [&'static str] = &["prefix", "namespace", "table"];
+impl Rule for OnTable {
+    const NAMES: &[&str] = &["prefix", "namespace", "table"];
+}
 
-    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+impl OnTable {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<calls::OnRelation<'_>> {
         relation(request, Kind::Table, self.0).await
     }
 }
 
 pub(crate) struct OnView(pub(crate) Need);
 
-impl<'a> Rule<'a> for OnView {
-    type Call = calls::OnRelation<'a>;
-    const NAMES: &'static [&'static str] = &["prefix", "namespace", "view"];
+impl Rule for OnView {
+    const NAMES: &[&str] = &["prefix", "namespace", "view"];
+}
 
-    async fn enforce(self, request: &'a Request) -> Result<Self::Call> {
+impl OnView {
+    pub(crate) async fn enforce(self, request: &Request) -> Result<calls::OnRelation<'_>> {
         relation(request, Kind::View, self.0).await
     }
 }

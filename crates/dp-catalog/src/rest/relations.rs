@@ -38,13 +38,11 @@ pub(crate) async fn drop(call: OnRelation<'_>) -> Reply {
 /// Drops the table, and answers with its last metadata, for registering it elsewhere.
 pub(crate) async fn unregister(call: OnRelation<'_>) -> Reply {
     let cx = call.context();
-    let read =
-        async |pointer: &str| cx.catalog.files.get(pointer).await?.for_reply(cx.account()).await;
-    let mut json = read(&call.found.pointer).await?;
+    let mut json = cx.catalog.files.get(&call.found.pointer).await?.for_reply(cx.account()).await?;
     let last =
         removal::drop_relation(cx, Arc::clone(&call.found), call.chain.clone(), false).await?;
     if last.pointer != call.found.pointer {
-        json = read(&last.pointer).await?;
+        json = cx.catalog.files.get(&last.pointer).await?.for_reply(cx.account()).await?;
     }
     loaded(Some(&last.pointer), json, &Extras::default())
 }
