@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Backend, LONGEST_VALUE};
+use super::connection::{Backend, LONGEST_VALUE};
 use crate::db::{Sql, params};
 use crate::error::{Error, Result, fail};
 use crate::kind::Kind;

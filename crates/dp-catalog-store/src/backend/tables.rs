@@ -1,6 +1,6 @@
 //! Changing the rows of `iceberg_tables`. Every change is conditional on the file that was read.
 
-use super::{Backend, has_type_column};
+use super::connection::{Backend, has_type_column};
 use crate::db::{Param, Sql, params};
 use crate::deadline;
 use crate::error::{Fault, Result, fail};

@@ -148,8 +148,8 @@ fn only_the_catalogs_owner_leaves_the_namespace_or_takes_what_was_there() {
     let [outside, occupied, dropped] = ["hr/t", "sales/occupied", "sales/dropped"]
         .map(|path| format!("{}/{path}", lake.warehouse));
     plant(&format!("{occupied}/deep"));
-    user.create_table("dropped", json!({"location": dropped})).ok();
-    user.delete(&table_path("dropped")).ok();
+    lake.admin.create_table("dropped", json!({"location": dropped})).ok();
+    lake.admin.delete(&table_path("dropped")).ok();
     fs::remove_dir_all(on_disk(&json!(dropped))).unwrap();
 
     refused_everywhere(&user, &outside, 403, "the namespace's folder");

@@ -8,7 +8,7 @@ use crate::harness::*;
 const FOLDER: &str = "warehouse/sales/doomed";
 
 fn newest_task(admin: &Client) -> Value {
-    admin.get(&format!("{API}/catalogs/lake/tasks")).ok()["tasks"][0].take()
+    admin.get(&format!("{API}/catalogs/lake/tasks")).ok()["tasks"][0].clone()
 }
 
 fn at_folder() -> Value {
