@@ -14,12 +14,15 @@ use anyhow::{Context, Result, ensure};
 use crate::cargo::{cargo, metadata, succeed};
 
 const USAGE: &str = "\
-usage: cargo xtask bench [--runs N] [--no-build] [WORD]...
+usage: cargo xtask bench [--runs N] [--no-build] [--server FILE] [--baseline FILE] [WORD]...
 Words narrow the run. Where none of a kind is given, all of that kind run.
   parts:    loopback delayed tenfold unchanged catalog resolve
   servers:  s3 sftp ftp hdfs
   cases:    large-up large-down small-up small-down
-  clients:  dp rclone s5cmd openssh";
+  clients:  dp rclone s5cmd openssh
+  of the catalog: speed crowd pressure history
+--server names a dp-catalog to measure in place of this one, and --baseline an older one, whose
+quiet rate the crowd compares.";
 
 const PARTS: [&str; 6] = ["loopback", "delayed", "tenfold", "unchanged", "catalog", "resolve"];
 
@@ -29,21 +32,27 @@ struct Selection {
     words: Vec<String>,
     runs: usize,
     builds: bool,
+    server: Option<PathBuf>,
+    baseline: Option<PathBuf>,
 }
 
 impl Selection {
     fn parse(arguments: &[String]) -> Result<Self> {
-        let mut selection = Self { words: Vec::new(), runs: 3, builds: true };
+        let mut selection =
+            Self { words: Vec::new(), runs: 3, builds: true, server: None, baseline: None };
         let mut arguments = arguments.iter();
         while let Some(argument) = arguments.next() {
             match argument.as_str() {
                 "--no-build" => selection.builds = false,
+                "--server" => selection.server = Some(arguments.next().context(USAGE)?.into()),
+                "--baseline" => selection.baseline = Some(arguments.next().context(USAGE)?.into()),
                 "--runs" => {
                     let runs = arguments.next().and_then(|runs| runs.parse().ok());
                     selection.runs = runs.filter(|runs| *runs > 0).context(USAGE)?;
                 }
                 word => {
-                    ensure!(PARTS.contains(&word) || transfers::knows(word), "{USAGE}");
+                    let is_known = PARTS.contains(&word) || catalog::CASES.contains(&word);
+                    ensure!(is_known || transfers::knows(word), "{USAGE}");
                     selection.words.push(word.to_owned());
                 }
             }
@@ -83,7 +92,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     println!("{}\n", hardware()?);
     transfers::run(&selection)?;
     if selection.has_part("catalog") {
-        catalog::run(&selection.program("dp-catalog")?)?;
+        catalog::run(&selection)?;
     }
     if selection.has_part("resolve") {
         resolve::run()?;

@@ -1,5 +1,9 @@
 //! Single requests to one server, with one user's token.
 
+use std::io::{self, Write};
+use std::net::TcpStream;
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use minreq::{Method, Request, Response};
 use serde_json::{Value, json};
@@ -7,18 +11,26 @@ use serde_json::{Value, json};
 use super::tables::path_of;
 
 pub(super) const API: &str = "/api/metalakes/default";
+pub(super) const CATALOG: &str = "catalog/lake";
 pub(super) const DELEGATION: (&str, &str) = ("X-Iceberg-Access-Delegation", "vended-credentials");
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub(super) struct Client {
     pub(super) url: String,
     pub(super) token: String,
 }
 
+pub(super) struct Token {
+    /// Deleting it revokes the token.
+    pub(super) path: String,
+    pub(super) secret: String,
+}
+
 impl Client {
     fn request(&self, method: Method, path: &str) -> Request {
         Request::new(method, format!("{}{path}", self.url))
             .with_header("Authorization", format!("Bearer {}", self.token))
-            .with_timeout(120)
+            .with_timeout(TIMEOUT.as_secs())
     }
 
     /// The reply, which must be a success.
@@ -28,6 +40,24 @@ impl Client {
 
     pub(super) fn post(&self, path: &str, body: &Value) -> Result<Response> {
         self.send(Method::Post, path, body)
+    }
+
+    pub(super) fn delete(&self, path: &str) -> Result<()> {
+        succeeded(self.request(Method::Delete, path).send()?).map(drop)
+    }
+
+    /// Sends the head of a request that asks for credentials. The body and the reply are the caller's.
+    pub(super) fn begin(&self, method: &str, path: &str, length: usize) -> io::Result<TcpStream> {
+        let (address, token) = (self.url.trim_start_matches("http://"), &self.token);
+        let mut stream = TcpStream::connect(address)?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
+        stream.set_write_timeout(Some(TIMEOUT))?;
+        let head = format!(
+            "{method} {path} HTTP/1.1\r\nHost: {address}\r\nAuthorization: Bearer {token}\r\n\
+             {}: {}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n",
+            DELEGATION.0, DELEGATION.1
+        );
+        stream.write_all(head.as_bytes()).map(|()| stream)
     }
 
     /// Asks for a table with its credentials, whatever the answer.
@@ -48,28 +78,48 @@ impl Client {
 
     /// Adds a user whose role, of the same name, has `privilege` on every table. Returns a token.
     pub(super) fn add_user(&self, name: &str, privilege: &str) -> Result<String> {
-        for kind in ["users", "roles"] {
-            self.post(&format!("{API}/{kind}"), &json!({"name": name}))?;
-        }
-        let roles = json!({"roleNames": [name]});
-        self.send(Method::Put, &format!("{API}/permissions/users/{name}/grant"), &roles)?;
-        for privilege in ["USE_CATALOG", "USE_SCHEMA", privilege] {
-            self.set_privilege(name, "grant", privilege)?;
-        }
-        let issued = json_of(&self.post(&format!("{API}/users/{name}/tokens"), &json!({}))?)?;
-        Ok(issued["token"].as_str().context("no token was issued")?.to_owned())
+        self.add_role(name, privilege)?;
+        self.add_member(name, name)
     }
 
-    /// `action` is `grant` or `revoke`, on the catalog.
-    pub(super) fn set_privilege(&self, role: &str, action: &str, privilege: &str) -> Result<()> {
-        let path = format!("{API}/permissions/roles/{role}/catalog/lake/{action}");
+    pub(super) fn add_role(&self, name: &str, privilege: &str) -> Result<()> {
+        self.post(&format!("{API}/roles"), &json!({"name": name}))?;
+        ["USE_CATALOG", "USE_SCHEMA", privilege]
+            .into_iter()
+            .try_for_each(|privilege| self.set_privilege(name, "grant", privilege, CATALOG))
+    }
+
+    /// Adds a user who has `role`. Returns a token.
+    pub(super) fn add_member(&self, name: &str, role: &str) -> Result<String> {
+        self.post(&format!("{API}/users"), &json!({"name": name}))?;
+        let roles = json!({"roleNames": [role]});
+        self.send(Method::Put, &format!("{API}/permissions/users/{name}/grant"), &roles)?;
+        Ok(self.issue_token(name)?.secret)
+    }
+
+    pub(super) fn issue_token(&self, user: &str) -> Result<Token> {
+        let tokens = format!("{API}/users/{user}/tokens");
+        let issued = json_of(&self.post(&tokens, &json!({}))?)?;
+        let field = |name: &str| issued[name].as_str().context("no token was issued");
+        Ok(Token { path: format!("{tokens}/{}", field("id")?), secret: field("token")?.to_owned() })
+    }
+
+    /// `action` is `grant` or `revoke`.
+    pub(super) fn set_privilege(
+        &self,
+        role: &str,
+        action: &str,
+        privilege: &str,
+        object: &str,
+    ) -> Result<()> {
+        let path = format!("{API}/permissions/roles/{role}/{object}/{action}");
         let privileges = json!({"privileges": [{"name": privilege, "condition": "ALLOW"}]});
         self.send(Method::Put, &path, &privileges).map(drop)
     }
 }
 
 fn succeeded(reply: Response) -> Result<Response> {
-    ensure!(reply.status_code == 200, "{}: {}", reply.status_code, reply.as_str()?);
+    ensure!(matches!(reply.status_code, 200 | 204), "{}: {}", reply.status_code, reply.as_str()?);
     Ok(reply)
 }
 

@@ -1,4 +1,4 @@
--- For wrk: loads the tables named after `--` as PATH COUNT, in turn, and checks every reply.
+-- For wrk: makes the loads in the file named after `--`, a TOKEN PATH on each line, in turn, and checks every reply.
 
 local threads = {}
 
@@ -9,8 +9,10 @@ end
 
 function init(arguments)
   requests = {}
-  for number = 0, tonumber(arguments[2]) - 1 do
-    table.insert(requests, wrk.format("GET", arguments[1] .. number))
+  for line in io.lines(arguments[1]) do
+    local token, path = line:match("(%S+) (%S+)")
+    wrk.headers["Authorization"] = "Bearer " .. token
+    table.insert(requests, wrk.format("GET", path))
   end
   -- The two threads start half the list apart.
   turn = index * math.floor(#requests / 2)

@@ -11,8 +11,12 @@ use dp_testkit::{Minio, Postgres, tools};
 use serde_json::json;
 
 use super::client::{API, Client};
+use super::tables::{LONG, MANY_SNAPSHOTS, Table};
 
 const ADMIN_TOKEN: &str = "the-admin-token-of-the-benchmark";
+/// The server's own database.
+const STATE: &str = "state";
+const COPY: &str = "state_copy";
 const STORAGE_KEY: (&str, &str) = ("catalog", "the-catalogs-secret");
 /// Linux reports CPU time in hundredths of a second.
 const TICK: Duration = Duration::from_millis(10);
@@ -22,7 +26,7 @@ pub(super) struct Rig {
     pub(super) postgres: Postgres,
     pub(super) minio: Minio,
     /// The tokens of a user with SELECT_TABLE, and of one with MODIFY_TABLE.
-    reader: String,
+    pub(super) reader: String,
     writer: String,
     pub(super) first_start: Duration,
 }
@@ -33,6 +37,7 @@ impl Rig {
             tool.install()?;
         }
         let (postgres, minio) = (Postgres::start(), Minio::start());
+        postgres.create_database(STATE);
         postgres.create_database("iceberg");
         minio.add_user(STORAGE_KEY.0, STORAGE_KEY.1);
         let properties = json!({
@@ -50,7 +55,7 @@ impl Rig {
             "s3-path-style-access": "true",
             "warehouse": format!("s3://{}/warehouse", Minio::BUCKET),
         });
-        let server = Server::start(program, &postgres)?;
+        let server = Server::start(program, &postgres, STATE)?;
         let (admin, provider) = (server.admin(), "lakehouse-iceberg");
         admin.post(
             &format!("{API}/catalogs"),
@@ -69,7 +74,33 @@ impl Rig {
 
     /// Another server, with nothing cached.
     pub(super) fn server(&self) -> Result<Server> {
-        Server::start(&self.program, &self.postgres)
+        Server::start(&self.program, &self.postgres, STATE)
+    }
+
+    /// A server of another version, on a copy of the state. No other may be running yet.
+    pub(super) fn server_on_copy(&self, program: &Path) -> Result<Server> {
+        self.postgres.sql(&format!("CREATE DATABASE {COPY} TEMPLATE {STATE}"));
+        Server::start(program, &self.postgres, COPY)
+    }
+
+    pub(super) fn vacuum(&self) {
+        let databases =
+            self.postgres.sql("SELECT datname FROM pg_database WHERE NOT datistemplate");
+        for database in databases.lines() {
+            self.postgres.sql_in(database, "VACUUM ANALYZE");
+        }
+    }
+
+    pub(super) fn long_table(&self) -> Result<Table> {
+        let server = self.server()?;
+        let table = Table::create(&server.admin(), LONG)?;
+        table.fill(&server.admin(), &self.minio, MANY_SNAPSHOTS).map(|()| table)
+    }
+
+    /// The tokens of new users with the role `reader` or `writer`.
+    pub(super) fn users(&self, role: &str, count: usize) -> Result<Vec<String>> {
+        let server = self.server()?;
+        (0..count).map(|n| server.admin().add_member(&format!("{role}{n}"), role)).collect()
     }
 
     pub(super) fn reader(&self, server: &Server) -> Client {
@@ -84,19 +115,19 @@ impl Rig {
 /// It is killed when it is dropped.
 pub(super) struct Server {
     process: Child,
-    url: String,
+    pub(super) url: String,
     /// Until it reported that it was ready.
     pub(super) time_to_start: Duration,
 }
 
 impl Server {
-    fn start(program: &Path, postgres: &Postgres) -> Result<Self> {
+    fn start(program: &Path, postgres: &Postgres, database: &str) -> Result<Self> {
         let (login, port) = ([postgres.user(), &postgres.password()].join(":"), postgres.port());
         let started = Instant::now();
         let process = Command::new(program)
             .args(["serve", "--listen", "127.0.0.1:0"])
             .env_clear()
-            .env("DP_CATALOG_DATABASE", format!("postgres://{login}@127.0.0.1:{port}/postgres"))
+            .env("DP_CATALOG_DATABASE", format!("postgres://{login}@127.0.0.1:{port}/{database}"))
             .env("DP_CATALOG_ADMIN_TOKEN", ADMIN_TOKEN)
             .env("DP_CATALOG_ENCRYPTION_KEY", "the-encryption-key-of-the-benchmark")
             .env("AWS_EC2_METADATA_DISABLED", "true")

@@ -8,6 +8,11 @@ use serde_json::{Value, json};
 
 use super::client::Client;
 
+pub(super) const MANY_TABLES: usize = 10_000;
+pub(super) const MANY_SNAPSHOTS: i64 = 10_000;
+/// The table that has them, and how to ask for only those that a branch or a tag names.
+pub(super) const LONG: &str = "long";
+pub(super) const LONG_REFS: &str = "long?snapshots=refs";
 const NAMESPACE: &str = "/iceberg/v1/lake/namespaces/sales";
 const COLUMN_TYPES: [&str; 5] = ["long", "string", "timestamptz", "decimal(12, 2)", "date"];
 const FIRST_SNAPSHOT_ID: i64 = 4_000_000_000_000_000_000;
@@ -17,7 +22,11 @@ pub(super) fn path_of(table: &str) -> String {
     format!("{NAMESPACE}/tables/{table}")
 }
 
-pub(super) fn create(admin: &Client, name: &str, columns: usize) -> Result<()> {
+pub(super) fn create_small(admin: &Client, name: &str) -> Result<()> {
+    create(admin, name, 5)
+}
+
+fn create(admin: &Client, name: &str, columns: usize) -> Result<()> {
     let fields = (1..=columns).zip(COLUMN_TYPES.iter().cycle()).map(|(id, kind)| {
         json!({"id": id, "name": format!("column_{id}"), "required": false, "type": kind})
     });
@@ -64,6 +73,8 @@ impl Table {
         metadata["snapshots"] = (1..=count).map(|number| self.snapshot(number)).collect();
         metadata["snapshot-log"] = (1..=count).map(logged).collect();
         metadata["current-snapshot-id"] = json!(FIRST_SNAPSHOT_ID + count);
+        metadata["refs"]["main"] =
+            json!({"snapshot-id": FIRST_SNAPSHOT_ID + count, "type": "branch"});
         metadata["last-sequence-number"] = json!(count);
         let file = format!("{}/metadata/{count}-filled.metadata.json", self.location);
         minio.put(&file[format!("s3://{}/", Minio::BUCKET).len()..], metadata.to_string());
