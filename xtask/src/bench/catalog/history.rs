@@ -23,6 +23,7 @@ pub(super) fn run(program: &Path, rounds: usize) -> Result<()> {
     for _ in 0..rounds {
         for (name, measured) in [(LONG, &mut whole), (LONG_REFS, &mut refs)] {
             let loads = Vec::from_iter(tokens.iter().map(|token| (&**token, name.to_owned())));
+            reader.load(name)?;
             measured.push(wrk(&server, &loads, SECONDS)?);
         }
     }
