@@ -61,12 +61,14 @@ impl Fault {
 
 /// Returns an error of this [`Fault`], with a formatted message.
 #[macro_export]
-macro_rules! fail {
+#[doc(hidden)]
+macro_rules! fail_with {
     ($fault:ident $(($subject:expr))?, $($message:tt)+) => {
         return Err($crate::error::Fault::$fault $(($subject))?.because(format_args!($($message)+)))
     };
 }
-pub use crate::fail;
+#[doc(inline)]
+pub use fail_with as fail;
 
 impl Error {
     /// Java's clients match on this wording.

@@ -154,8 +154,8 @@ fn metrics_count_requests_by_route() {
         r#"method="GET",route="/iceberg/v1/{prefix}/namespaces/{namespace}/tables/{table}""#;
     for line in [
         format!("dp_catalog_requests_total{{{route},status=\"404\"}} 1\n"),
-        format!("dp_catalog_request_duration_seconds_bucket{{{route},le=\"+Inf\"}} 1\n"),
-        "# TYPE dp_catalog_vends_total counter\n".to_owned(),
+        format!("dp_catalog_request_duration_seconds_bucket{{le=\"+Inf\",{route}}} 1\n"),
+        "dp_catalog_vends_total{access=\"read\"} 0\n".to_owned(),
     ] {
         assert!(metrics.contains(&line), "{metrics}");
     }

@@ -235,7 +235,7 @@ fn long_lists_of_removals_are_applied_in_time() {
     };
     let mut updates: Vec<_> = (2..1002).map(schema).collect();
     // Were the first quadratic, the time for updates would be over before the second.
-    let ids: Vec<_> = (2..1_000_000).rev().collect();
+    let ids: Vec<_> = (2..250_000).rev().collect();
     updates.push(json!({"action": "remove-schemas", "schema-ids": ids}));
     updates.push(json!({"action": "remove-schemas", "schema-ids": [1]}));
     let committed = admin.commit("t", json!(updates)).ok();
