@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use dp_catalog_store::audit::Event;
+use dp_catalog_store::error::{Error, Result, fail};
+use dp_catalog_store::relations::Relation;
+use dp_catalog_store::stamps::millis;
 use dp_vending::{Access, Grant, KeySource, Location, Provider, VendRequest, VendingError};
 
 use crate::access::Chain;
 use crate::catalog::{Catalog, Warehouse};
 use crate::context::RequestContext;
-use dp_catalog_store::audit::Event;
-use dp_catalog_store::error::{Error, Result, fail};
-use dp_catalog_store::relations::Relation;
-use dp_catalog_store::stamps::millis;
 
 /// Why only the catalog's owner is vended this table, if that is so.
 pub(crate) fn restriction(catalog: &Catalog, relation: &Relation) -> Option<String> {
@@ -19,7 +19,7 @@ pub(crate) fn restriction(catalog: &Catalog, relation: &Relation) -> Option<Stri
     relation.flaw.clone().or_else(|| outside().map(|error| error.message))
 }
 
-pub fn require_unrestricted(cx: RequestContext<'_>, relation: &Relation) -> Result<()> {
+pub(crate) fn require_unrestricted(cx: RequestContext<'_>, relation: &Relation) -> Result<()> {
     match restriction(cx.catalog, relation) {
         Some(cause) if !cx.owns_catalog() => fail!(
             Forbidden,

@@ -3,10 +3,10 @@
 use axum::http::HeaderValue;
 use axum::http::header::{CONTENT_SECURITY_POLICY, REFERRER_POLICY};
 use axum::response::Response;
+use dp_catalog_store::error::fail;
 
 use crate::reply::{self, Reply};
 use crate::request::Request;
-use dp_catalog_store::error::fail;
 
 /// Nothing inline and nothing from elsewhere. Trusted types make the browser refuse any text that
 /// a script would turn into markup.

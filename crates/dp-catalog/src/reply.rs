@@ -7,11 +7,10 @@ use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTI
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
 use bytes::Bytes;
-use serde::Serialize;
-use serde_json::{Value, json};
-
 use dp_catalog_store::Kind;
 use dp_catalog_store::error::{Error, Fault};
+use serde::Serialize;
+use serde_json::{Value, json};
 
 pub(crate) type Reply = dp_catalog_store::error::Result<Response>;
 

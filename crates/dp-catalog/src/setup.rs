@@ -6,6 +6,8 @@ use std::sync::Arc;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use dp_catalog_store::db::{Db, PostgresUrl, RotatingPool};
+use dp_catalog_store::secrets::{ServerKey, random_secret};
 use dp_security::{
     Credentials, CredentialsResolver, CredentialsResolverRegistry, Resolution, SharedResolver,
     StaticCredentialsResolver,
@@ -13,8 +15,6 @@ use dp_security::{
 use etcetera::BaseStrategy;
 
 use crate::options::ServeOptions;
-use dp_catalog_store::db::{Db, PostgresUrl, RotatingPool};
-use dp_catalog_store::secrets::{ServerKey, random_secret};
 
 const DATABASE_FILE: &str = "catalog.db";
 

@@ -1,11 +1,11 @@
 //! Routes about the server itself.
 
+use dp_catalog_store::error::Fault;
 use serde_json::json;
 
 use crate::metrics;
 use crate::reply::{self, Reply};
 use crate::request::{Caller, Request};
-use dp_catalog_store::error::Fault;
 
 /// Gravitino's clients refuse a server that is older than they are.
 const API_LEVEL: &str = "1.3.0";

@@ -4,16 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use dp_catalog_store::error::{Error, Fault, Result, fail};
+use dp_catalog_store::{ADMIN, DEFAULT_METALAKE};
 use dp_config::ConfigFile;
 use jsonwebtoken::jwk::{AlgorithmParameters, Jwk};
 use jsonwebtoken::{DecodingKey, Header, Validation};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 use url::{Host, Url};
-
-use dp_catalog_store::error::{Error, Fault, Result, fail};
-use dp_catalog_store::{ADMIN, DEFAULT_METALAKE};
-use parking_lot::Mutex;
 
 const KEYS_LIFETIME: Duration = Duration::from_secs(300);
 /// An unknown key id fetches the keys again, but no more often than this.

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use dp_security::{Credentials, value_refusal};
-use dp_vending::{Location, S3Settings, property};
-
-use super::warehouse::Warehouse;
 use dp_catalog_store::db::PostgresUrl;
 use dp_catalog_store::error::{Error, Fault, Result, fail};
 use dp_catalog_store::names::check_name;
 use dp_catalog_store::secrets::ServerKey;
+use dp_security::{Credentials, value_refusal};
+use dp_vending::{Location, S3Settings, property};
+
+use super::warehouse::Warehouse;
 
 pub const BACKEND: &str = "catalog-backend";
 const BACKEND_NAME: &str = "catalog-backend-name";

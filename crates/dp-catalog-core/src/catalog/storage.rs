@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use dp_catalog_store::deadline;
+use dp_catalog_store::error::{Result, fail};
 use dp_fs::{
     Connection, ErrorKind, FilePath, FileSystem, LocalFileSystem, Reader, Settings, WriteOptions,
 };
@@ -13,8 +15,6 @@ use dp_vending::{Location, S3Settings};
 use tokio::sync::OnceCell;
 
 use super::warehouse::Warehouse;
-use dp_catalog_store::deadline;
-use dp_catalog_store::error::{Result, fail};
 
 const DELETE_BATCH: usize = 1000;
 

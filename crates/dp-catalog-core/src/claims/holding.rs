@@ -35,7 +35,7 @@ pub(crate) async fn hold(cx: RequestContext<'_>, requests: &[(&ClaimRequest, &st
             if new_folders::any_in(&mut change, location).await? {
                 fail!(Unsafe, "{location} is or holds the folder of a namespace being created");
             }
-            // A new record is provisional, which already keeps its claims from counting.
+            // A new record's claims end with the record, if its change does not land.
             let standing =
                 if request.is_new { Standing::Held } else { Standing::Pending((*key).to_owned()) };
             claims::add(&mut change, request.record.id(), location, &standing).await?;

@@ -87,7 +87,7 @@ pub(crate) async fn for_more(
     checked(cx, record, wanted, None, None).await
 }
 
-/// Reads, and asks for the folders of, what `pointer` describes, for `ident`, which may be `replaced`.
+/// Reads the file at `pointer`, and asks for its folders for `ident`, which may be `replaced`.
 pub(crate) async fn for_registered(
     cx: RequestContext<'_>,
     ident: &Ident,

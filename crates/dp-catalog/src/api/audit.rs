@@ -1,11 +1,11 @@
 //! Reading the audit log.
 
+use dp_catalog_store::audit::{Filter, Record};
+use dp_catalog_store::stamps::rfc3339;
 use serde_json::json;
 
 use crate::reply::{self, Reply};
 use crate::request::Member;
-use dp_catalog_store::audit::{Filter, Record};
-use dp_catalog_store::stamps::rfc3339;
 
 const DEFAULT_PAGE: i64 = 100;
 const LARGEST_PAGE: i64 = 1000;

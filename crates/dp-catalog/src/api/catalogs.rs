@@ -4,14 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dp_vending::{Provider, property};
-use serde::Deserialize;
-use serde_json::{Value, json};
-
-use super::objects::require_out_of_use;
-use super::wire::{Alteration, Alterations, Text, described_with_use, texts};
-use crate::reply::{self, Reply};
-use crate::request::{Member, OnEntity};
 use dp_catalog_core::access::Need;
 use dp_catalog_core::catalog::Catalog;
 use dp_catalog_core::catalog::properties::{
@@ -24,6 +16,14 @@ use dp_catalog_store::db::Sql;
 use dp_catalog_store::error::{Result, fail};
 use dp_catalog_store::names::check_plain_name;
 use dp_catalog_store::{Entity, Kind, entities, tasks};
+use dp_vending::{Provider, property};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::objects::require_out_of_use;
+use super::wire::{Alteration, Alterations, Text, described_with_use, texts};
+use crate::reply::{self, Reply};
+use crate::request::{Member, OnEntity};
 
 const TYPE: &str = "relational";
 const PROVIDER: &str = "lakehouse-iceberg";

@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
+use dp_catalog_core::access::{Need, Reason, Rights};
+use dp_catalog_core::catalog::Catalog;
 use dp_catalog_core::operations::storage_check;
 use dp_catalog_core::{RequestContext, vending};
+use dp_catalog_store::error::{Error, Fault, Result, fail};
 use dp_catalog_store::privilege::Privilege;
+use dp_catalog_store::{ADMIN, Kind, entities};
 use dp_vending::{Access, Location, Provider, Role};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -13,10 +17,6 @@ use super::catalogs::{configured, proposed, requested, require_may_configure};
 use super::wire::Alteration;
 use crate::reply::{self, Reply};
 use crate::request::{InCatalog, Member, OnEntity, OnRelation};
-use dp_catalog_core::access::{Need, Reason, Rights};
-use dp_catalog_core::catalog::Catalog;
-use dp_catalog_store::error::{Error, Fault, Result, fail};
-use dp_catalog_store::{ADMIN, Kind, entities};
 
 /// Tests the backend of a catalog that is not created yet. It never touches the bucket.
 pub(crate) async fn test_new(call: Member<'_>) -> Reply {

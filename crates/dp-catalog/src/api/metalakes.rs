@@ -2,6 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use dp_catalog_store::audit::Event;
+use dp_catalog_store::backend::Backend;
+use dp_catalog_store::error::{Fault, fail};
+use dp_catalog_store::names::check_plain_name;
+use dp_catalog_store::{ADMIN, Entity, Kind, entities};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -9,11 +14,6 @@ use super::objects::require_out_of_use;
 use super::wire::{Alteration, Alterations, Text, described_with_use, texts};
 use crate::reply::{self, Reply};
 use crate::request::{Caller, Member, OnEntity};
-use dp_catalog_store::audit::Event;
-use dp_catalog_store::backend::Backend;
-use dp_catalog_store::error::{Fault, fail};
-use dp_catalog_store::names::check_plain_name;
-use dp_catalog_store::{ADMIN, Entity, Kind, entities};
 
 fn shown(metalake: &Entity) -> Value {
     described_with_use(metalake, json!({"properties": metalake.details.properties}))

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-
-use super::wire::{described, names};
-use crate::reply::{self, Reply};
-use crate::request::Member;
 use dp_catalog_store::audit::Event;
 use dp_catalog_store::db::Sql;
 use dp_catalog_store::error::{Fault, Result, fail};
 use dp_catalog_store::names::check_name;
 use dp_catalog_store::privilege::Privilege;
 use dp_catalog_store::{ADMIN, Change, Entity, Kind, entities, memberships};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::wire::{described, names};
+use crate::reply::{self, Reply};
+use crate::request::Member;
 
 async fn shown(sql: &mut Sql, principal: &Entity) -> Result<Value> {
     let roles = memberships::holders(sql, principal, Kind::Role).await?;

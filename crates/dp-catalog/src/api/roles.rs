@@ -3,13 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde_json::json;
-
-use super::principals::{action, event};
-use super::wire::{Text, described, names, texts};
-use crate::reply::{self, Reply};
-use crate::request::{Member, OnEntity};
 use dp_catalog_core::access::{Chain, Need};
 use dp_catalog_core::operations::objects::{self, Object};
 use dp_catalog_metadata::json::or_default;
@@ -18,6 +11,13 @@ use dp_catalog_store::grants::{self, Grant};
 use dp_catalog_store::names::check_name;
 use dp_catalog_store::privilege::{Effect, Privilege};
 use dp_catalog_store::{Change, Entity, Kind, entities};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::principals::{action, event};
+use super::wire::{Text, described, names, texts};
+use crate::reply::{self, Reply};
+use crate::request::{Member, OnEntity};
 
 const MOST_OBJECTS: usize = 1000;
 

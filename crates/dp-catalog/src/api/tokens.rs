@@ -1,16 +1,16 @@
 //! Users' tokens.
 
+use dp_catalog_core::auth::Identity;
+use dp_catalog_store::error::fail;
+use dp_catalog_store::stamps::rfc3339;
+use dp_catalog_store::tokens::{self, TokenKey};
+use dp_catalog_store::{Kind, entities};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::principals::event;
 use crate::reply::{self, Reply};
 use crate::request::Member;
-use dp_catalog_core::auth::Identity;
-use dp_catalog_store::error::fail;
-use dp_catalog_store::stamps::rfc3339;
-use dp_catalog_store::tokens::{self, TokenKey};
-use dp_catalog_store::{Kind, entities};
 
 pub(crate) async fn issue(call: Member<'_>, user: &str) -> Reply {
     /// A field that was ignored could be one that was meant to limit the token.

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use dp_catalog_store::Entity;
+use dp_catalog_store::stamps::rfc3339;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
-
-use dp_catalog_store::Entity;
-use dp_catalog_store::stamps::rfc3339;
 
 /// A property's value. Like Gravitino, this takes a number or a boolean as its text.
 pub(super) struct Text(pub(super) String);

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use dp_catalog_core::auth::Identity;
+use dp_catalog_store::audit::Event;
+use dp_catalog_store::error::{Fault, Result, fail};
 use serde_json::json;
 
 use crate::reply::{self, Reply};
 use crate::request::Request;
-use dp_catalog_core::auth::Identity;
-use dp_catalog_store::audit::Event;
-use dp_catalog_store::error::{Fault, Result, fail};
 
 const EXCHANGE: &str = "urn:ietf:params:oauth:grant-type:token-exchange";
 

@@ -1,9 +1,9 @@
 //! A page token is the last name of the page before, so any replica can go on from it.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use dp_catalog_store::error::{Result, fail};
 
 use crate::request::Request;
-use dp_catalog_store::error::{Result, fail};
 
 const LARGEST_PAGE: i64 = 10_000;
 
