@@ -66,7 +66,7 @@ pub(crate) async fn set_in_use(call: OnEntity<'_>) -> Reply {
     }
     let Request { in_use } = call.json().await?;
     let mut change = call.change().await?;
-    let mut entity = entities::reload(&mut change, &*call.entity).await?;
+    let mut entity = entities::reload(&mut change, &call.entity).await?;
     entity.details.disabled = !in_use;
     entity.mark_modified_by(call.identity.name());
     entities::update(&mut change, &entity).await?;
