@@ -6,15 +6,15 @@ use std::sync::Arc;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use dp_catalog_store::db::{Db, PostgresUrl, RotatingPool};
+use dp_catalog_store::secrets::{ServerKey, random_secret};
 use dp_security::{
     Credentials, CredentialsResolver, CredentialsResolverRegistry, Resolution, SharedResolver,
     StaticCredentialsResolver,
 };
 use etcetera::BaseStrategy;
 
-use crate::ServeOptions;
-use crate::db::{Db, PostgresUrl, RotatingPool};
-use crate::secrets::{ServerKey, random_secret};
+use crate::options::ServeOptions;
 
 const DATABASE_FILE: &str = "catalog.db";
 

@@ -148,8 +148,8 @@ fn only_the_catalogs_owner_leaves_the_namespace_or_takes_what_was_there() {
     let [outside, occupied, dropped] = ["hr/t", "sales/occupied", "sales/dropped"]
         .map(|path| format!("{}/{path}", lake.warehouse));
     plant(&format!("{occupied}/deep"));
-    user.create_table("dropped", json!({"location": dropped})).ok();
-    user.delete(&table_path("dropped")).ok();
+    lake.admin.create_table("dropped", json!({"location": dropped})).ok();
+    lake.admin.delete(&table_path("dropped")).ok();
     fs::remove_dir_all(on_disk(&json!(dropped))).unwrap();
 
     refused_everywhere(&user, &outside, 403, "the namespace's folder");
@@ -335,4 +335,23 @@ fn of_a_namespace_and_a_table_in_its_folder_exactly_one_wins() {
             1
         );
     }
+}
+
+#[test]
+fn a_dropped_tables_last_owner_may_use_its_folder_again() {
+    let lake = Lake::local();
+    let [owner, other] = ["owner", "other"].map(|name| lake.user(name, &["CREATE_TABLE"]));
+    let location = format!("{}/sales/mine", lake.warehouse);
+    for stages in [false, true] {
+        let created =
+            owner.create_table("t", json!({"location": location, "stage-create": stages})).ok();
+        if stages {
+            owner.post(&table_path("t"), commit_of_staged(&created["metadata"])).ok();
+        }
+        owner.delete(&table_path("t")).ok();
+        other.create_table("t", json!({"location": location})).fails(403, "dropped table");
+    }
+    owner.create_table("t", json!({"location": location})).ok();
+    owner.purge("t").ok();
+    other.create_table("t", json!({"location": location})).ok();
 }

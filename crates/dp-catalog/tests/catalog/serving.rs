@@ -2,10 +2,8 @@
 
 use std::fs;
 use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use rcgen::{CertifiedKey, KeyPair};
 use rustls::crypto::aws_lc_rs::default_provider;
@@ -15,18 +13,6 @@ use crate::harness::*;
 
 fn refusal(launch: &Launch) -> String {
     launch.try_start().err().expect("the server refuses to start")
-}
-
-fn connect(server: &Server) -> TcpStream {
-    TcpStream::connect(server.url.split_once("://").unwrap().1).unwrap()
-}
-
-fn eventually(mut is_so: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(30);
-    while !is_so() {
-        assert!(Instant::now() < deadline);
-        std::thread::sleep(Duration::from_millis(50));
-    }
 }
 
 #[test]
@@ -168,8 +154,8 @@ fn metrics_count_requests_by_route() {
         r#"method="GET",route="/iceberg/v1/{prefix}/namespaces/{namespace}/tables/{table}""#;
     for line in [
         format!("dp_catalog_requests_total{{{route},status=\"404\"}} 1\n"),
-        format!("dp_catalog_request_duration_seconds_bucket{{{route},le=\"+Inf\"}} 1\n"),
-        "# TYPE dp_catalog_vends_total counter\n".to_owned(),
+        format!("dp_catalog_request_duration_seconds_bucket{{le=\"+Inf\",{route}}} 1\n"),
+        "dp_catalog_vends_total{access=\"read\"} 0\n".to_owned(),
     ] {
         assert!(metrics.contains(&line), "{metrics}");
     }

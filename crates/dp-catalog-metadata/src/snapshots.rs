@@ -1,0 +1,114 @@
+//! Snapshots, the branches and tags that name them, and their log.
+
+use std::sync::Arc;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use crate::common::Rest;
+
+pub(crate) const MAIN: &str = "main";
+pub(crate) const NO_SNAPSHOT: i64 = -1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Snapshot {
+    pub(crate) snapshot_id: i64,
+    pub(crate) timestamp_ms: i64,
+    #[serde(flatten)]
+    pub(crate) rest: Rest,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum RefKind {
+    #[serde(alias = "BRANCH")]
+    Branch,
+    #[serde(alias = "TAG")]
+    Tag,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct SnapshotRef {
+    pub(crate) snapshot_id: i64,
+    #[serde(rename = "type")]
+    pub(crate) kind: RefKind,
+    #[serde(flatten)]
+    pub(crate) rest: Rest,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct SnapshotLogEntry {
+    pub(crate) snapshot_id: i64,
+    pub(crate) timestamp_ms: i64,
+    #[serde(flatten)]
+    pub(crate) rest: Rest,
+}
+
+/// A file of table or partition statistics.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Statistics {
+    pub(crate) snapshot_id: i64,
+    statistics_path: String,
+    file_size_in_bytes: i64,
+    #[serde(flatten)]
+    pub(crate) rest: Rest,
+}
+
+impl SnapshotRef {
+    pub(crate) fn branch(snapshot_id: i64) -> Self {
+        Self { snapshot_id, kind: RefKind::Branch, rest: Rest::new() }
+    }
+}
+
+impl Snapshot {
+    pub(crate) fn number(&self, key: &str) -> Option<i64> {
+        self.rest.get(key)?.as_i64()
+    }
+}
+
+/// A snapshot of a table, kept as text: parsed, ten thousand would take eight times their size.
+#[derive(Debug, Clone)]
+pub(crate) struct StoredSnapshot {
+    pub(crate) snapshot_id: i64,
+    pub(crate) timestamp_ms: i64,
+    json: Arc<RawValue>,
+}
+
+impl StoredSnapshot {
+    pub(crate) fn of(snapshot: &Snapshot) -> serde_json::Result<Self> {
+        let json = serde_json::value::to_raw_value(snapshot)?.into();
+        Ok(Self { snapshot_id: snapshot.snapshot_id, timestamp_ms: snapshot.timestamp_ms, json })
+    }
+}
+
+impl PartialEq for StoredSnapshot {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.json, &other.json) || self.json.get() == other.json.get()
+    }
+}
+
+impl Serialize for StoredSnapshot {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.json.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for StoredSnapshot {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        struct Head {
+            snapshot_id: i64,
+            timestamp_ms: i64,
+        }
+        let json = Box::<RawValue>::deserialize(deserializer)?;
+        let Head { snapshot_id, timestamp_ms } = serde_json::from_str(json.get())
+            .map_err(|_| D::Error::custom("a snapshot needs `snapshot-id` and `timestamp-ms`"))?;
+        Ok(Self { snapshot_id, timestamp_ms, json: json.into() })
+    }
+}

@@ -1,0 +1,55 @@
+//! Finding tables and views.
+
+use dp_vending::Location;
+
+use super::connection::Backend;
+use super::rows::{Entry, fetch, named, selecting};
+use crate::db::{Param, params};
+use crate::error::{Fault, Result};
+use crate::names::{Ident, Namespace};
+
+impl Backend {
+    async fn select(&self, filter: &str, params: &[Param<'_>]) -> Result<Vec<Entry>> {
+        fetch(&self.db, &selecting(self.is_typed, filter), params).await
+    }
+
+    pub async fn entry(&self, ident: &Ident) -> Result<Option<Entry>> {
+        match self.look_ups.ask(ident.clone()).await {
+            Ok(entries) => Ok(entries.iter().find(|entry| entry.ident == *ident).cloned()),
+            Err(error) if error.fault == Fault::Unavailable => Err(error),
+            // It may have been another request's name, which the database's encoding lacks.
+            Err(_) => {
+                let alone = std::slice::from_ref(ident);
+                Ok(Box::pin(named(&self.db, &self.name, self.is_typed, alone)).await?.pop())
+            }
+        }
+    }
+
+    pub async fn entries(&self) -> Result<Vec<Entry>> {
+        self.select("catalog_name = $1 ORDER BY 1, 2", params![&self.name]).await
+    }
+
+    /// The next `limit` tables and views of a namespace, by name.
+    pub async fn entries_after(
+        &self,
+        namespace: &Namespace,
+        name: &str,
+        limit: i64,
+    ) -> Result<Vec<Entry>> {
+        let filter = "catalog_name = $1 AND table_namespace = $2 AND table_name > $3 \
+                      ORDER BY table_name LIMIT $4";
+        self.select(filter, params![&self.name, namespace.as_str(), name, limit]).await
+    }
+
+    /// At least the entries whose metadata lies in `location`, or beside a folder that holds it.
+    pub async fn entries_near(&self, location: &Location) -> Result<Vec<Entry>> {
+        let path =
+            |folder: &Location| format!("%{}/{}", folder.bucket().unwrap_or(""), folder.key());
+        let mut texts = vec![self.name.clone(), format!("{}/%", path(location))];
+        texts.extend(location.ancestors().map(|folder| format!("{}/metadata/%", path(&folder))));
+        let likes: Vec<_> =
+            (2..=texts.len()).map(|n| format!("metadata_location LIKE ${n}")).collect();
+        let filter = format!("catalog_name = $1 AND ({})", likes.join(" OR "));
+        self.select(&filter, &texts.iter().map(Param::from).collect::<Vec<_>>()).await
+    }
+}
