@@ -46,7 +46,10 @@ pub(super) struct Scene {
     pub(super) target: End,
     /// Both ends are in one remote, and not only on one server.
     pub(super) is_within_one_remote: bool,
+    /// Its runs wait for a writer to finish.
     pub(super) settles: bool,
+    /// They do so by default, with no `--settle`.
+    pub(super) settles_by_default: bool,
     pub(super) company: Company,
     pub(super) has_signals: bool,
     /// The foreign uploads in its target look two days old to the first machine.
@@ -216,6 +219,9 @@ impl Dealer {
                 && self.one_remote.deal(random),
             settles: source.is_some_and(|source| source != End::S3)
                 && (action == Action::Move || random.u8(..3) > 0),
+            settles_by_default: action == Action::Move
+                && source == Some(End::Local)
+                && dealt % 8 < 4,
             company: self.company.deal(random),
             has_signals: self.signals.deal(random),
             has_old_uploads,
@@ -331,7 +337,7 @@ impl fmt::Display for Scene {
         write!(f, " to {:?}, {:?}", self.target, self.company)?;
         let traits = [
             (self.is_within_one_remote, "one remote"),
-            (self.settles, "--settle"),
+            (self.settles && !self.settles_by_default, "--settle"),
             (self.job.has_consumer, "a consumer"),
             (self.has_signals && self.source.is_some(), "signals"),
         ];

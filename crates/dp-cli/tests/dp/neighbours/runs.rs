@@ -40,7 +40,7 @@ impl Runs<'_> {
         } else {
             ["sync", "--delete"]
         });
-        if self.scene.settles && self.program.has_settle {
+        if self.scene.settles && !self.scene.settles_by_default && self.program.has_settle {
             dp.args(["--settle", &format!("{}s", SETTLE.as_secs())]);
         }
         dp.args(&self.locations);
