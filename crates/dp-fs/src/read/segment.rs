@@ -140,7 +140,7 @@ impl Source {
     }
 
     /// Returns the open file's metadata, if the server tells it.
-    pub(super) async fn end_reply(&self, reply: Reply) -> Result<Option<Metadata>> {
+    async fn end_reply(&self, reply: Reply) -> Result<Option<Metadata>> {
         // Every byte is here, so a connection that breaks now has cost nothing.
         let timeout = self.connection.settings().timeout;
         let finished = reply.lease.carry_on(timeout, reply.body.finish()).await;

@@ -86,8 +86,8 @@ impl ToEnd {
                 }
                 Ok(_) if self.offset > 0 && self.doubted_end != Some(self.offset) => {
                     self.doubted_end = Some(self.offset);
-                    // Its session is fit for the next request only once the body has ended.
-                    self.source.end_reply(reply).await?;
+                    // Most often the file has simply changed, and then no second reply is needed.
+                    self.source.finish(Some(reply)).await?;
                     continue;
                 }
                 Ok(_) => super::segment::ended_early(),

@@ -74,3 +74,15 @@ async fn a_file_that_a_mailbox_deletes_once_it_is_sent_arrives() {
         assert!(is_read_whole(&server).await, "{stated}");
     }
 }
+
+#[tokio::test]
+async fn a_file_that_has_shrunk_since_its_listing_is_changed_and_read_once() {
+    let server = Scripted::start(Peer::obey);
+    let connection = server.connect().await;
+    let listed = connection.stat("file").await.unwrap();
+    server.state.lock().unwrap().files.insert("file".to_owned(), b"n".to_vec());
+    let reader =
+        connection.read_with("file", dp_fs::ReadOptions::new().known(listed)).await.unwrap();
+    assert_eq!(reader.bytes().await.unwrap_err().kind(), ErrorKind::Changed);
+    assert_eq!(server.count("RETR"), 1);
+}

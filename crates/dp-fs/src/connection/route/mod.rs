@@ -159,6 +159,12 @@ impl Route {
                     };
                 }
                 _ if attempts == ATTEMPTS => return Err(error),
+                // A file that has changed must settle again, where an object is whole at once.
+                (ErrorKind::Changed, _)
+                    if error.operation() != Some("write") && !self.source.stores_objects() =>
+                {
+                    return Err(error);
+                }
                 (ErrorKind::Temporary, _) if has_sent => {}
                 (ErrorKind::Unsupported, _) if attempt.is_conditional => {
                     self.refuses_conditions.store(true, Relaxed)
