@@ -7,7 +7,7 @@ use dp_testkit::stand_in::{Fault, Service};
 use crate::Remote;
 
 async fn paths(remote: &Remote) -> Vec<String> {
-    let entries = remote.connect().await.list_recursive("").entries().await.unwrap();
+    let entries = remote.connect().await.list_recursive("").entries().await.expect("a listing");
     entries.iter().map(|entry| entry.path.to_string()).collect()
 }
 

@@ -43,7 +43,7 @@ async fn a_file_that_arrives_as_its_folder_is_removed_stays() {
 
 fn files_called(remote: &Remote, name: &str) -> usize {
     let drive = remote.server.state();
-    drive.ids_in(&drive.id_of("").unwrap(), name).len()
+    drive.ids_in(&drive.id_of("").expect("the top"), name).len()
 }
 
 #[tokio::test]

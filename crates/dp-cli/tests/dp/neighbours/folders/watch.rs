@@ -74,11 +74,10 @@ impl Watcher {
             assert!(!kind.contains(ReadFlags::QUEUE_OVERFLOW), "the kernel dropped events");
             match event.file_name().map(|name| name.to_str().unwrap()) {
                 Some(LAST) => return,
-                Some(name) if is_hidden(name) => {
-                    if kind.contains(ReadFlags::MOVED_FROM) {
-                        self.unhiding_cookie = Some(event.cookie());
-                    }
+                Some(name) if is_hidden(name) && kind.contains(ReadFlags::MOVED_FROM) => {
+                    self.unhiding_cookie = Some(event.cookie())
                 }
+                Some(name) if is_hidden(name) => {}
                 Some(name) if self.role == Role::Source => {
                     self.note_in_source(name, kind, event.cookie())
                 }
