@@ -6,6 +6,7 @@ use crate::change::Change;
 use crate::db::{Sql, params};
 use crate::entities::{self, Entity};
 use crate::error::{Result, fail};
+use crate::read_only;
 use crate::subject::Subject;
 
 pub struct CatalogRow {
@@ -13,8 +14,8 @@ pub struct CatalogRow {
     pub sealed_properties: String,
     /// The user who last gave the access key.
     pub key_entered_by: Option<String>,
-    /// Whether `credential-providers` has ever been set. Version 0.1.0 did not record it.
-    pub had_provider: Option<bool>,
+    /// Whether `credential-providers` has ever been set.
+    pub had_provider: bool,
 }
 
 /// Which rows of which JDBC database a catalog uses.
@@ -28,16 +29,9 @@ pub struct RowsUsed {
 pub async fn load(sql: &mut Sql, id: &str) -> Result<Option<CatalogRow>> {
     let query = "SELECT version, sealed_properties, key_entered_by, had_provider FROM dp_catalogs WHERE id = $1";
     let row = sql.first(query, params![id]).await?;
-    Ok(row.map(
-        |(version, sealed_properties, key_entered_by, had_provider): (_, _, _, Option<i64>)| {
-            CatalogRow {
-                version,
-                sealed_properties,
-                key_entered_by,
-                had_provider: had_provider.map(|flag| flag != 0),
-            }
-        },
-    ))
+    Ok(row.map(|(version, sealed_properties, key_entered_by, had_provider): (_, _, _, i64)| {
+        CatalogRow { version, sealed_properties, key_entered_by, had_provider: had_provider != 0 }
+    }))
 }
 
 pub async fn save(
@@ -57,6 +51,12 @@ pub async fn save(
              `catalog-backend-name` or a database of its own"
         );
     }
+    if read_only::any_holds(sql, warehouse).await? {
+        fail!(
+            Unsafe,
+            "{warehouse} lies in a read-only folder of a table; choose another `warehouse`"
+        );
+    }
     sql.outdate(Subject::settings(id));
     sql.execute("DELETE FROM dp_catalogs WHERE id = $1", params![id]).await?;
     sql.execute(
@@ -70,7 +70,7 @@ pub async fn save(
             warehouse.as_str(),
             by_address,
             by_cluster,
-            row.had_provider.map(i64::from)
+            i64::from(row.had_provider)
         ],
     )
     .await

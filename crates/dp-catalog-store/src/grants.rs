@@ -1,7 +1,8 @@
 //! What each role is allowed and denied.
 //!
 //! A grant is bound to its object, and follows it through renames. A DENY is also kept at the name
-//! where it was set, so that a table that is swapped into that place is denied too.
+//! where it was set, so that a table that is swapped into that place is denied too, and takes
+//! the DENY along when it is renamed in its turn.
 
 use std::collections::HashMap;
 
@@ -222,6 +223,18 @@ pub async fn clear_role(change: &mut Change, role: &Entity) -> Result<()> {
         change.outdate(Name { catalog_id, kind, namespace, relation }.subject());
     }
     Ok(())
+}
+
+/// Binds the denials at a relation's present name to the relation, unless that name is `new_name`.
+pub(crate) async fn take_along(change: &mut Change, id: &str, new_name: &Ident) -> Result<()> {
+    let statement = "INSERT INTO dp_grants (role_id, object_id, privilege, effect) \
+                     SELECT d.role_id, r.id, d.privilege, 'deny' FROM dp_relations r \
+                     JOIN dp_entities e ON e.id = r.id JOIN dp_denied_names d \
+                     ON d.catalog_id = r.catalog_id AND d.namespace = r.namespace \
+                     AND d.name = r.name AND d.kind = e.kind \
+                     WHERE r.id = $1 AND (r.namespace <> $2 OR r.name <> $3) ON CONFLICT DO NOTHING";
+    let row = params![id, new_name.namespace.as_str(), &new_name.name];
+    change.execute(statement, row).await.map(drop)
 }
 
 /// The denials at the object's name stay.

@@ -13,14 +13,23 @@ pub(crate) async fn of(sql: &mut Sql, relation_id: &str) -> Result<Vec<Location>
     sql.texts(query, params![relation_id]).await?.iter().map(|text| Ok(text.parse()?)).collect()
 }
 
-/// Whether `location` equals, holds or lies in a read-only folder of any live table.
-pub async fn any_overlaps(sql: &mut Sql, location: &Location) -> Result<bool> {
+/// The read-only folders of live tables that equal `location`, hold it or lie in it.
+async fn overlapping(sql: &mut Sql, location: &Location) -> Result<Vec<Location>> {
     let (filter, texts) = overlap_filter(location);
     let query = format!(
         "SELECT c.location FROM dp_read_only_folders c JOIN dp_relations r ON r.id = c.relation_id \
-         WHERE {filter} AND r.state = 'live' LIMIT 1"
+         WHERE {filter} AND r.state = 'live'"
     );
-    Ok(!sql.texts(&query, &texts.iter().map(Param::from).collect::<Vec<_>>()).await?.is_empty())
+    let params: Vec<_> = texts.iter().map(Param::from).collect();
+    sql.texts(&query, &params).await?.iter().map(|text| Ok(text.parse()?)).collect()
+}
+
+pub async fn any_overlaps(sql: &mut Sql, location: &Location) -> Result<bool> {
+    Ok(!overlapping(sql, location).await?.is_empty())
+}
+
+pub async fn any_holds(sql: &mut Sql, location: &Location) -> Result<bool> {
+    Ok(overlapping(sql, location).await?.iter().any(|folder| folder.contains(location)))
 }
 
 pub async fn replace(change: &mut Change, relation_id: &str, folders: &[Location]) -> Result<()> {

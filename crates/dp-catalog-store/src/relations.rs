@@ -9,6 +9,7 @@ use crate::claims::{self, Standing};
 use crate::db::{Param, Sql, params};
 use crate::entities::{self, Entity};
 use crate::error::Result;
+use crate::grants;
 use crate::names::Ident;
 use crate::read_only;
 use crate::stamps::now_ms;
@@ -224,6 +225,7 @@ pub async fn make_live(change: &mut Change, relation: &Relation, ident: &Ident) 
     let (id, namespace) = (relation.id(), ident.namespace.as_str());
     let catalog_id = relation.entity.parent_id.as_deref().unwrap_or_default();
     claims::outdate_around(change, id).await?;
+    grants::take_along(change, id, ident).await?;
     let statement = "UPDATE dp_relations SET state = 'live', expires_at = NULL, namespace = $2, name = $3 \
                      WHERE id = $1 AND state <> 'purging'";
     if change.execute(statement, params![id, namespace, &ident.name]).await? == 0 {

@@ -4,6 +4,7 @@
 
 use std::time::Duration;
 
+use crate::audit::Event;
 use crate::db::{Db, Param, Sql, params};
 use crate::error::{Result, fail};
 use crate::stamps::{new_id, now_ms};
@@ -177,6 +178,18 @@ pub async fn end(sql: &mut Sql, task: &Task, error: Option<&str>) -> Result<bool
     );
     let row = params![&task.id, task.attempts, state.as_str(), now_ms(), error];
     Ok(sql.execute(&statement, row).await? > 0)
+}
+
+/// Audits as failed the tasks that end unfinished because their catalog is being dropped.
+pub async fn record_abandoned(sql: &mut Sql, catalog_id: &str, metalake_id: &str) -> Result<()> {
+    let query =
+        format!("SELECT {COLUMNS} FROM dp_tasks WHERE catalog_id = $1 AND ended_at IS NULL");
+    for Task { kind, object, user, .. } in fetch(sql, &query, params![catalog_id]).await? {
+        let (metalake_id, action) = (metalake_id.to_owned(), format!("{}-failed", kind.as_str()));
+        let event = Event { metalake_id, user, action, object, ..Event::default() };
+        event.with_detail("its catalog was dropped first, so files may remain").record(sql).await?;
+    }
+    Ok(())
 }
 
 pub async fn forget_ended_before(db: &Db, time: i64) -> Result<()> {

@@ -67,9 +67,6 @@ impl Catalog {
         let version = format!("{id}/{}", row.map_or(0, |row| row.version));
         let storage =
             Arc::new(Storage::new(&settings.warehouse, &settings.s3, vendor.key_resolver()));
-        // Where the store does not know, a role is what a removed provider has left behind.
-        let had_provider =
-            row.and_then(|row| row.had_provider).unwrap_or(settings.s3.role().is_some());
         Ok(Self {
             id: id.to_owned(),
             files: MetadataFiles {
@@ -81,7 +78,7 @@ impl Catalog {
             version,
             settings,
             key_entered_by: row.and_then(|row| row.key_entered_by.clone()),
-            had_provider,
+            had_provider: row.is_some_and(|row| row.had_provider),
             vendor,
             storage,
             db,

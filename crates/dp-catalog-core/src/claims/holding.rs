@@ -5,7 +5,7 @@ use dp_catalog_store::error::{Result, fail};
 use dp_catalog_store::names::Namespace;
 use dp_catalog_store::relations::{self, Relation};
 use dp_catalog_store::stamps::new_id;
-use dp_catalog_store::{State, catalogs, new_folders};
+use dp_catalog_store::{State, catalogs, new_folders, read_only};
 
 use super::request::{ClaimRequest, check_rivals};
 use crate::context::RequestContext;
@@ -132,6 +132,12 @@ pub(crate) async fn with_free_folder(
     cx.reconciler().adopt_near(&cx.catalog.warehouse().folder_of(namespace)?, None).await?;
     let (id, mut change) = (new_id(), cx.change().await?);
     for folder in cx.catalog.warehouse().folders_of(namespace) {
+        if read_only::any_holds(&mut change, &folder).await? {
+            fail!(
+                Unsafe,
+                "the folder {folder} is a read-only folder of a table; choose another name for the namespace"
+            );
+        }
         let around = claims::overlapping(&mut change, &folder).await?;
         match around.iter().find(|claim| claim.location.contains(&folder)) {
             Some(claim) if claim.state == State::Dropped => fail!(

@@ -8,6 +8,7 @@ use dp_catalog_store::privilege::Privilege;
 use dp_catalog_store::relations::{self, Relation};
 use dp_catalog_store::tasks::{self, TaskKind};
 use dp_catalog_store::{Kind, State, deadline, grants};
+use dp_vending::Location;
 use tokio::time::Instant;
 
 use super::attempts::Attempts;
@@ -43,7 +44,8 @@ pub async fn drop_relation(
     let (id, mut change) = (found.id(), cx.change().await?);
     grants::clear_object(&mut change, id).await?;
     relations::transition(&mut change, id, State::Live, State::Dropped).await?;
-    let event = cx.rights.event(if purges { "purge" } else { "drop" }, &chain);
+    let folders = Vec::from_iter(found.claims.iter().map(Location::as_str)).join(" ");
+    let event = cx.rights.event(if purges { "purge" } else { "drop" }, &chain).with_detail(folders);
     event.record(&mut change).await?;
     if !purges {
         return change.commit().await.map(|()| found);

@@ -35,9 +35,9 @@ SELECT DISTINCT e.parent_id, COALESCE(r.namespace, e.name), COALESCE(r.name, '')
 FROM dp_grants g JOIN dp_entities e ON e.id = g.object_id LEFT JOIN dp_relations r ON r.id = e.id
 WHERE g.effect = 'deny' AND e.kind IN ('schema', 'table', 'view');
 
--- 1 if `credential-providers` has ever been set, 0 if not, and null where that is not known.
-ALTER TABLE dp_catalogs ADD COLUMN had_provider BIGINT;
-UPDATE dp_catalogs SET had_provider = 0 WHERE version = 1;
+-- 1 if `credential-providers` has ever been set. Any alteration so far may have removed it.
+ALTER TABLE dp_catalogs ADD COLUMN had_provider BIGINT NOT NULL DEFAULT 0;
+UPDATE dp_catalogs SET had_provider = 1 WHERE version > 1;
 
 CREATE TABLE dp_read_only_folders (
     location {BYTEWISE_TEXT} NOT NULL,

@@ -152,7 +152,7 @@ pub(crate) async fn create(call: Member<'_>) -> Reply {
         version: 1,
         sealed_properties: properties.seal(&call.service().key, &entity.id)?,
         key_entered_by: entity.owner_id.clone(),
-        had_provider: Some(catalog.settings.s3.provider().is_some()),
+        had_provider: catalog.settings.s3.provider().is_some(),
     };
     let mut change = call.change_server().await?;
     entities::insert(&mut change, &entity).await?;
@@ -200,7 +200,7 @@ pub(super) async fn proposed(call: &OnEntity<'_>, updates: Vec<Alteration>) -> R
         row.key_entered_by.take_if(|other| *other != user.id);
     }
     if [&before, &properties].iter().any(|all| all.get(property::CREDENTIAL_PROVIDERS).is_some()) {
-        row.had_provider = Some(true);
+        row.had_provider = true;
     }
     let hands_out_key = |settings: &Settings| settings.s3.provider() == Some(Provider::S3SecretKey);
     if row.key_entered_by.as_ref() != Some(&user.id) {
@@ -263,6 +263,7 @@ pub(crate) async fn drop(call: Option<OnEntity<'_>>) -> Reply {
             task.object
         );
     }
+    tasks::record_abandoned(&mut change, &catalog.id, &call.metalake().id).await?;
     Backend::delete_embedded(&mut change, &catalog.id).await?;
     entities::delete(&mut change, catalog).await?;
     call.event("drop").record(&mut change).await?;

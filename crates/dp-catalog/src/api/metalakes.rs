@@ -6,7 +6,7 @@ use dp_catalog_store::audit::Event;
 use dp_catalog_store::backend::Backend;
 use dp_catalog_store::error::{Fault, fail};
 use dp_catalog_store::names::check_plain_name;
-use dp_catalog_store::{ADMIN, Entity, Kind, entities};
+use dp_catalog_store::{ADMIN, Entity, Kind, entities, tasks};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -91,6 +91,7 @@ pub(crate) async fn drop(call: Option<OnEntity<'_>>) -> Reply {
                 metalake.name
             );
         }
+        tasks::record_abandoned(&mut change, &catalog.id, "").await?;
         Backend::delete_embedded(&mut change, &catalog.id).await?;
     }
     entities::delete(&mut change, metalake).await?;

@@ -22,12 +22,14 @@ fn objects_of_role(admin: &Client) -> Value {
 #[test]
 fn a_swap_as_dbt_makes_it_lifts_no_deny() {
     let (Lake { admin, server: _server, .. }, user) = denied();
-    admin.create_table("pii__tmp", json!({})).ok();
-    user.load("pii__tmp").ok();
-    admin.rename("pii", "sales", "pii__backup").ok();
-    admin.rename("pii__tmp", "sales", "pii").ok();
-    for name in ["pii", "pii__backup"] {
-        user.load(name).fails(403, "SELECT_TABLE");
+    for backup in ["first_backup", "second_backup"] {
+        admin.create_table("pii__tmp", json!({})).ok();
+        user.load("pii__tmp").ok();
+        admin.rename("pii", "sales", backup).ok();
+        admin.rename("pii__tmp", "sales", "pii").ok();
+        for name in ["pii", backup] {
+            user.load(name).fails(403, "SELECT_TABLE");
+        }
     }
     assert_eq!(user.table_names(), [""; 0]);
     assert_eq!(admin.get(&format!("{API}/objects/{PII}/roles")).ok()["names"], json!(["user"]));

@@ -102,8 +102,7 @@ impl Change {
                     .map(|place| json!({"namespace": [place.namespace], "name": place.name}));
                 let request = json!({"source": source, "destination": destination});
                 admin.post(&format!("{REST}/tables/rename"), request).ok();
-                let table = model.tables.remove(&from).unwrap();
-                model.tables.insert(to, table);
+                model.rename(from, to);
             }
             Self::Drop { place, purge } => {
                 admin.delete(&format!("{}?purgeRequested={purge}", place.path())).ok();

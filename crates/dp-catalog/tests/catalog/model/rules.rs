@@ -77,6 +77,14 @@ impl Model {
         }
     }
 
+    /// The table takes the denials of its old name along.
+    pub(super) fn rename(&mut self, from: Place, to: Place) {
+        let mut table = self.tables.remove(&from).unwrap();
+        let denials = self.grants.iter().filter(|(object, _)| *object == Object::Place(from));
+        table.grants.extend(denials.map(|(_, grant)| *grant));
+        self.tables.insert(to, table);
+    }
+
     pub(super) fn delete_role(&mut self, role: Name) {
         self.memberships.retain(|(_, holder)| *holder != role);
         self.grants.retain(|(_, grant)| grant.role != role);

@@ -71,6 +71,9 @@ fn a_read_only_folder_is_read_and_never_written_claimed_or_purged() {
     }
     assert_eq!(keys.keys("raw/").unwrap(), [files[1]]);
     admin.commit("other", set_property("write.data.path", inside)).fails(400, "read-only folder");
+    admin.create_namespace(&["sales", "source"]).fails(400, "read-only folder");
+    let within = json!({"warehouse": "s3://lake/raw/pool", "catalog-backend-name": "pool"});
+    admin.create_catalog("pool", stores.properties(within)).fails(400, "read-only folder");
     user.purge("t").ok();
     assert!(files.iter().all(|file| stores.minio.get(file).is_some()));
 }

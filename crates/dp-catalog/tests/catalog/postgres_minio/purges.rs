@@ -81,3 +81,20 @@ fn a_purge_that_the_store_refuses_shows_why_and_is_tried_again_until_it_gives_up
         assert_eq!(stores.minio.keys(FOLDER).len(), files);
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL and MinIO: cargo xtask test"]
+fn a_purge_that_a_forced_drop_of_its_catalog_ends_is_audited_as_failed() {
+    let stores = Stores::start();
+    let Lake { admin, server: _server, .. } = stores.lake(json!({}));
+    create_with_files(&stores, &admin);
+    stores.minio.remove_user(CATALOG_KEY.0);
+    admin.purge("t").ok();
+    let catalog = format!("{API}/catalogs/lake");
+    admin.send("PATCH", &catalog, r#"{"inUse": false}"#).ok();
+    admin.delete(&catalog).fails(409, "has not ended");
+    admin.delete(&format!("{catalog}?force=true")).ok();
+    let records = admin.audit("object=lake.sales.t&limit=2");
+    assert_eq!(records[0]["action"], "purge-failed");
+    assert_eq!(records[1]["detail"], at_folder()["location"]);
+}
