@@ -10,7 +10,7 @@ use dp_catalog_store::error::{Fault, Result, fail};
 use dp_catalog_store::grants::{self, Grants, Name};
 use dp_catalog_store::names::Ident;
 use dp_catalog_store::relations::{self, Relation};
-use dp_catalog_store::{Change, Entity, Kind, Scope, State};
+use dp_catalog_store::{Change, Entity, Kind, Scope, State, read_only};
 use dp_vending::Location;
 
 use crate::catalog::file_names::{is_marked_for, mark_of};
@@ -272,6 +272,12 @@ impl Reconciler<'_> {
         let rival = relations::by_name(&mut change, &self.catalog.id, &entry.ident).await?;
         if let Some(rival) = rival.filter(|r| r.uuid == file.uuid && r.entity.kind == entry.kind) {
             return Ok(Some(rival));
+        }
+        for location in &places {
+            if read_only::any_overlaps(&mut change, location).await? {
+                record.flaw =
+                    Some(format!("{location} overlaps a read-only folder of another table"));
+            }
         }
         relations::insert(&mut change, &record).await?;
         relations::make_live(&mut change, &record, &entry.ident).await?;

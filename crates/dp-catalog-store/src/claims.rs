@@ -80,9 +80,15 @@ pub async fn overlapping(sql: &mut Sql, location: &Location) -> Result<Vec<Claim
     select(sql, &filter, &texts.iter().map(Param::from).collect::<Vec<_>>()).await
 }
 
-/// Outdates the tables whose claims overlap `location`, since overlaps restrict a table. Returns
-/// those claims.
+/// Outdates the tables whose claims or read-only folders overlap `location`, since overlaps restrict
+/// a table. Returns those claims.
 async fn outdate_at(change: &mut Change, location: &Location) -> Result<Vec<Claim>> {
+    let (filter, texts) = overlap_filter(location);
+    let readers = format!("SELECT c.relation_id FROM dp_read_only_folders c WHERE {filter}");
+    let params: Vec<_> = texts.iter().map(Param::from).collect();
+    for id in change.texts(&readers, &params).await? {
+        change.outdate_entity(&id).await?;
+    }
     let claims = overlapping(change, location).await?;
     for claim in claims.iter().filter(|claim| claim.state == State::Live) {
         change.outdate_entity(&claim.relation_id).await?;

@@ -3,14 +3,22 @@
 use dp_vending::Location;
 
 use crate::change::Change;
-use crate::claims::overlap_filter;
+use crate::claims::{self, overlap_filter};
 use crate::db::{Param, Sql, params};
 use crate::error::Result;
 
+/// It leaves out any in which another writer has since put a table, whose privileges it would bypass.
 pub(crate) async fn of(sql: &mut Sql, relation_id: &str) -> Result<Vec<Location>> {
     let query =
         "SELECT location FROM dp_read_only_folders WHERE relation_id = $1 ORDER BY location";
-    sql.texts(query, params![relation_id]).await?.iter().map(|text| Ok(text.parse()?)).collect()
+    let mut folders = Vec::new();
+    for text in sql.texts(query, params![relation_id]).await? {
+        let folder: Location = text.parse()?;
+        if claims::overlapping(sql, &folder).await?.is_empty() {
+            folders.push(folder);
+        }
+    }
+    Ok(folders)
 }
 
 /// The read-only folders of live tables that equal `location`, hold it or lie in it.

@@ -131,7 +131,7 @@ pub(crate) static ROUTES: &[Route] = routes! {
         DELETE "/roles/{role}"                IfThere(OnRole(Own))            => roles::delete;
         GET    "/owners/{type}/{object}"      OnObject(Read)                  => objects::owner;
         PUT    "/owners/{type}/{object}"      OnObject(Own)                   => objects::set_owner;
-        GET    "/objects/{type}/{object}/roles" OnObject(Hold(ManageGrants))  => objects::roles;
+        GET    "/objects/{type}/{object}/roles" OnName(Hold(ManageGrants))    => objects::roles;
         GET    "/objects/{type}/{object}/access" OnTableObject(Read)          => insight::access;
         PUT    "/objects/{type}/{object}/readOnlyLocations" OnTableObject(Own) => objects::set_read_only;
     }

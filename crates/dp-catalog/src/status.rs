@@ -1,5 +1,7 @@
 //! Routes about the server itself.
 
+use std::time::Duration;
+
 use dp_catalog_store::error::Fault;
 use serde_json::json;
 
@@ -9,14 +11,16 @@ use crate::request::{Caller, Request};
 
 /// Gravitino's clients refuse a server that is older than they are.
 const API_LEVEL: &str = "1.3.0";
+const READY_PATIENCE: Duration = Duration::from_secs(5);
 
 pub(crate) async fn live(_: &Request) -> Reply {
     reply::json(&json!({"code": 0, "status": "up"}))
 }
 
 pub(crate) async fn ready(call: &Request) -> Reply {
+    let answer = tokio::time::timeout(READY_PATIENCE, call.service().cache.catch_up()).await;
     // Anybody may ask, so the cause goes to the log alone.
-    if let Err(error) = call.service().cache.catch_up().await {
+    if let Err(error) = answer.unwrap_or_else(|late| Err(Fault::Unavailable.because(late))) {
         tracing::warn!("not ready: {error}");
         return Err(Fault::Unavailable.because("the server's database does not answer"));
     }

@@ -1,7 +1,7 @@
 //! Any object by its type and full name: its owner, and the roles that have grants on it.
 
 use dp_catalog_core::claims::read_only;
-use dp_catalog_core::operations::objects::entity_of;
+use dp_catalog_core::operations::objects::{Object, entity_of};
 use dp_catalog_store::error::{Result, fail};
 use dp_catalog_store::{Entity, Kind, entities, grants};
 use dp_vending::Location;
@@ -42,7 +42,7 @@ pub(crate) async fn set_owner(call: Member<'_>) -> Reply {
     reply::success("set", true)
 }
 
-pub(crate) async fn roles(call: Member<'_>) -> Reply {
+pub(crate) async fn roles((call, _): (Member<'_>, Object)) -> Reply {
     let roles = grants::roles_with(&mut call.reader(), &call.chain.last().grants).await?;
     reply::success("names", names(&roles))
 }

@@ -45,6 +45,7 @@ fn a_deny_outlasts_a_drop_and_is_shown_kept_and_revoked_while_the_name_is_vacant
     let before = objects_of_role(&admin);
     admin.purge("pii").ok();
     assert_eq!(objects_of_role(&admin), before);
+    assert_eq!(admin.get(&format!("{API}/objects/{PII}/roles")).ok()["names"], json!(["user"]));
     admin.put(&format!("{API}/permissions/roles/user"), json!({"overrides": before})).ok();
     admin.set_privileges("grant", "user", PII, &["SELECT_TABLE"]).fails(404, "does not exist");
     user.set_privileges("revoke", "user", PII, &["!SELECT_TABLE"]).fails(404, "does not exist");

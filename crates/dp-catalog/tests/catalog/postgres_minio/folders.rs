@@ -77,3 +77,26 @@ fn a_read_only_folder_is_read_and_never_written_claimed_or_purged() {
     user.purge("t").ok();
     assert!(files.iter().all(|file| stores.minio.get(file).is_some()));
 }
+
+#[test]
+#[ignore = "needs PostgreSQL and MinIO: cargo xtask test"]
+fn a_table_that_another_writer_puts_in_a_read_only_folder_is_restricted_and_ends_that_reading() {
+    let stores = Stores::start();
+    let lake = stores.lake(json!({}));
+    let (admin, user) = (&lake.admin, lake.user("user", &["MODIFY_TABLE"]).vending());
+    let metadata = admin.create_table("t", json!({})).ok()["metadata"].take();
+    set_read_only(admin, "t", &["s3://lake/warehouse/sales/raw"]).ok();
+    assert_eq!(prefixes(&user.load("t").ok()).len(), 2);
+
+    let file = "warehouse/sales/raw/added/metadata/00000-a.metadata.json";
+    let own = json!({"location": "s3://lake/warehouse/sales/raw/added", "table-uuid": uuid::Uuid::new_v4().to_string()});
+    stores.minio.put(file, merged(metadata, own).to_string());
+    stores.postgres.sql_in(
+        "iceberg",
+        &format!("INSERT INTO iceberg_tables VALUES ('jdbc', 'sales', 'added', 's3://lake/{file}', NULL, 'TABLE')"),
+    );
+    user.load("added").fails(403, "read-only folder");
+    assert_denied(stores.s3(&user.load("t").ok()["config"]).get(file));
+    let check = admin.check_storage("lake").ok();
+    assert_eq!(names(&check["check"]["tables"]), ["lake.sales.added"]);
+}

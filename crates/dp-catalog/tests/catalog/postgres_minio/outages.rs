@@ -53,6 +53,7 @@ fn metrics_are_served_while_the_database_hangs() {
     revoked.get("/metrics").fails(401, "revoked");
 
     proxy.stall();
+    scraper.get("/iceberg/health/ready").fails(503, "database does not answer");
     for client in [&scraper, &server.admin()] {
         assert!(client.get("/metrics").text.contains("dp_catalog_requests_total"));
     }
