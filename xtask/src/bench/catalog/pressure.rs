@@ -85,8 +85,8 @@ pub(super) fn run(program: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Commits that are costly to parse, and whose requirement fails.
-fn bodies() -> [String; 3] {
+/// Commits whose requirement fails. All but the last have so many values that parsing is costly.
+fn bodies() -> [String; 4] {
     let commit = |update: String| {
         let never = r#"{"type":"assert-current-schema-id","current-schema-id":99}"#;
         let commit = format!(r#"{{"requirements":[{never}],"updates":[{update}]}}"#);
@@ -99,6 +99,7 @@ fn bodies() -> [String; 3] {
         format!("{zeros}0"),
         format!(r#"{{"action":"add-snapshot","snapshot":{{"unknown":[{zeros}0]}}}}"#),
         format!(r#"{{"action":"set-properties","updates":{{{properties}"last":""}}}}"#),
+        format!(r#"{{"action":"set-properties","updates":{{"long":"{zeros}"}}}}"#),
     ]
     .map(commit)
 }
