@@ -49,7 +49,9 @@ impl Rig {
         match self.postgres.sql_as(user, password, "SELECT current_user") {
             Ok(current) => current == user,
             Err(refusal) => {
-                assert!(refusal.to_string().contains("FATAL"), "{refusal}");
+                // Vault can also drop the role between the login and the query.
+                let refusal = refusal.to_string();
+                assert!(refusal.contains("FATAL") || refusal.contains("invalid role"), "{refusal}");
                 false
             }
         }
