@@ -40,9 +40,7 @@ impl<'a> Hidden<'a> {
         } else {
             (name.strip_prefix(STAGED_PREFIX)?, Role::Staged)
         };
-        if stamp.len() != TIME_DIGITS + RANDOM_DIGITS
-            || !stamp.bytes().all(|digit| digit.is_ascii_hexdigit())
-        {
+        if !is_stamp(stamp) {
             return None;
         }
         let seconds = u64::from_str_radix(&stamp[..TIME_DIGITS], 16).ok()?;
@@ -90,10 +88,23 @@ pub(crate) fn rescued_beside(path: &FilePath) -> Result<FilePath> {
     folder.child(&format!("{}.{name}", stamp()))
 }
 
+/// The name that a file had before a move took or rescued it, if one has.
+pub(crate) fn name_before_taking(name: &str) -> Option<&str> {
+    match (Hidden::recognize(name), name.split_once('.')) {
+        (Some(Hidden { role: Role::Taken { name, .. }, .. }), _) => Some(name),
+        (_, Some((stamp, rescued))) if is_stamp(stamp) => Some(rescued),
+        _ => None,
+    }
+}
+
 /// A file's size and time, which a rename keeps, in characters that any server takes.
 pub(crate) fn mark(file: &Metadata) -> String {
     let age = file.modified.and_then(|modified| modified.duration_since(UNIX_EPOCH).ok());
     format!("{:x}-{:x}", file.size, age.unwrap_or_default().as_nanos())
+}
+
+fn is_stamp(text: &str) -> bool {
+    text.len() == TIME_DIGITS + RANDOM_DIGITS && text.bytes().all(|digit| digit.is_ascii_hexdigit())
 }
 
 fn stamp() -> String {

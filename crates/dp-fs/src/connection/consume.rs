@@ -9,7 +9,7 @@ use futures::StreamExt;
 
 use super::{Connection, Delivery};
 use crate::error::allow;
-use crate::{Error, ErrorKind, FilePath, IntoFilePath, Metadata, Result, staging};
+use crate::{Entry, Error, ErrorKind, FilePath, IntoFilePath, Metadata, Result, staging};
 
 enum Taking {
     /// It has its hidden name, and is as expected.
@@ -53,6 +53,21 @@ impl Connection {
             }
         }
         Ok(None)
+    }
+
+    /// For a file that is gone after it was `read`: whether it is not a mailbox that has deleted it,
+    /// but another run that has taken it, and it had changed by then.
+    pub(crate) async fn has_changed_and_been_taken(
+        &self,
+        path: &FilePath,
+        read: &Metadata,
+    ) -> bool {
+        let listing = self.list_with_hidden(path.parent().unwrap_or_default(), false);
+        let shows_a_change = |entry: Entry| {
+            entry.path.name().and_then(staging::name_before_taking) == path.name()
+                && entry.metadata.differs_from(read)
+        };
+        listing.any(|item| std::future::ready(item.is_ok_and(shows_a_change))).await
     }
 
     /// Deletes a source that was delivered as `read`, and fails with `Changed` if it is another now.

@@ -100,7 +100,12 @@ impl Reader {
             is_large.then(|| OpenFile::behind(&*body, &metadata)).flatten().map(|file| {
                 Box::new(SourceFile { file, connection: connection.clone(), shown: shown.clone() })
             });
-        let source = Source { connection: connection.clone(), path, metadata: metadata.clone() };
+        let source = Source {
+            connection: connection.clone(),
+            path,
+            shown: shown.clone(),
+            metadata: metadata.clone(),
+        };
         let whole_object = (metadata.attributes.is_some() && range == (0..metadata.size))
             .then(|| (connection.clone(), shown.clone()));
         let reply = Reply { body, lease, end: range.end };

@@ -14,6 +14,8 @@ use crate::{ByteRange, Connection, Error, ErrorKind, FilePath, Metadata, Result,
 pub(super) struct Source {
     pub(super) connection: Connection,
     pub(super) path: FilePath,
+    /// The path as the caller gave it, with no root in front.
+    pub(super) shown: FilePath,
     pub(super) metadata: Metadata,
 }
 
@@ -107,7 +109,7 @@ impl Source {
 
     /// Asks for `range` of this version, which ends at the offset `end`.
     pub(super) async fn request(&self, range: &ByteRange, end: u64) -> Result<Reply> {
-        let Self { connection, path, metadata } = self;
+        let Self { connection, path, metadata, .. } = self;
         // A weak version is looked up again, where a strong one is asked for by name.
         let known = (!self.is_weak()).then_some(metadata);
         let request = ReadRequest { range, known, to_real_end: end == u64::MAX };
@@ -164,10 +166,14 @@ impl Source {
                 found => found?,
             },
         };
-        match now.map_or(may_be_mailbox, |now| !now.differs_from(&self.metadata)) {
-            true => Ok(()),
-            false => Err(ErrorKind::Changed.into()),
-        }
+        let has_changed = match now {
+            Some(now) => now.differs_from(&self.metadata),
+            None if may_be_mailbox => {
+                self.connection.has_changed_and_been_taken(&self.shown, &self.metadata).await
+            }
+            None => true,
+        };
+        if has_changed { Err(ErrorKind::Changed.into()) } else { Ok(()) }
     }
 }
 

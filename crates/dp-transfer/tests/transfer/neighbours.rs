@@ -326,3 +326,19 @@ async fn a_settling_time_that_is_asked_for_also_holds_for_a_closed_local_file() 
     assert_eq!((summary.transferred, summary.untried), (1, 1));
     assert_eq!(contents(&disk, "").await, ["young=line 1"]);
 }
+
+#[tokio::test]
+async fn a_file_that_changed_while_it_was_read_and_that_another_run_took_is_not_published() {
+    let stamp = "00000000010000000000000000";
+    for taken_as in [format!(".dp-taken-{stamp}-1-0.a"), format!("{stamp}.a")] {
+        let ((_keep, disk), (server, remote)) = (disk().await, server().await);
+        fill(&remote, &["a"]).await;
+        let others = server.clone();
+        once(&server, (Moment::After, "receive"), move || {
+            others.remove("a");
+            others.write(&taken_as, "b");
+        });
+        let moved = run(Action::Move, (&remote, ""), (&disk, ""), unsettled()).await;
+        assert_eq!((counts(moved), contents(&disk, "").await), ((0, 0, 0, 1), Vec::new()));
+    }
+}
