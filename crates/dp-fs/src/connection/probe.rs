@@ -17,7 +17,7 @@ impl Connection {
     /// login may not do both.
     pub async fn server_time(&self, folder: impl IntoFilePath) -> Result<SystemTime> {
         let folder = folder.into_file_path()?;
-        let look = self.with_probe(&folder, None, async |name| {
+        let look = self.with_probe_at(self.locate(&folder), None, async |name| {
             self.stat_at(&self.locate(&folder.child(name)?)).await
         });
         let undated = || Error::new(ErrorKind::Unsupported, "the server tells no times");
@@ -34,7 +34,7 @@ impl Connection {
         other: &Self,
         other_folder: &FilePath,
     ) -> Result<bool> {
-        let look = self.with_probe(folder, None, async |name| {
+        let look = self.with_probe_at(self.locate(folder), None, async |name| {
             Ok(other.find_anyhow(&other_folder.child(name)?).await?.is_some())
         });
         Ok(allow(ErrorKind::NotFound, self.perform("write to", folder, look).await)? == Some(true))
@@ -57,15 +57,6 @@ impl Connection {
             Ok(after?.modified != before.modified)
         });
         tried.await.unwrap_or(false)
-    }
-
-    async fn with_probe<T>(
-        &self,
-        folder: &FilePath,
-        modified: Option<SystemTime>,
-        look: impl AsyncFnOnce(&str) -> Result<T>,
-    ) -> Result<T> {
-        self.with_probe_at(self.locate(folder), modified, look).await
     }
 
     /// Runs `look` with the probe's name.

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use super::Delivery;
 use crate::error::allow;
-use crate::options::LastCheck;
 use crate::{Connection, Error, ErrorKind, FilePath, Metadata, Result};
 
 /// The coarsest times that a copy is given.
@@ -64,12 +63,7 @@ pub(super) struct LastLook {
 }
 
 impl LastLook {
-    pub(super) fn into_check(self) -> LastCheck {
-        let look = Arc::new(self);
-        LastCheck::new(move || Arc::clone(&look).approve())
-    }
-
-    async fn approve(self: Arc<Self>) -> Result<()> {
+    pub(super) async fn approve(self: Arc<Self>) -> Result<()> {
         let Delivery { from, deletes_source, .. } = &self.delivery;
         let operation = if *deletes_source { "move" } else { "copy" };
         let is_overtaken = self.source.perform(operation, from, self.is_overtaken()).await?;

@@ -304,15 +304,15 @@ impl Attempt<'_> {
         }
         // A small copy is published as soon as it is read, so it is spared one more request.
         if delivery.deletes_source || read.size > SMALL_FILE as u64 {
-            let look = LastLook {
+            let look = Arc::new(LastLook {
                 source: source.clone(),
                 target: target.clone(),
                 delivery: delivery.clone(),
                 read: read.clone(),
                 before: self.before.clone(),
                 progress: Arc::clone(self.progress),
-            };
-            options.last_check = Some(look.into_check());
+            });
+            options = options.last_check(move || Arc::clone(&look).approve());
         }
         options
     }
